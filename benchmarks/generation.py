@@ -26,10 +26,12 @@ from PIL import Image
 from benchmarks.generation_models import CONFIGS, TINY_SETTINGS, build_random_pipeline
 from mmgr_core.media.arrays import convert_to_rgb
 from mmgr_core.media.write import Content, Video, write_output
-from mmgr_generators.local.engine import Engine, build_call_arguments, extract_content
+from mmgr_generators.local.calls import build_call_arguments, extract_content
+from mmgr_generators.local.engine import Engine
+from mmgr_generators.local.hardware import select_fast_method
 from mmgr_generators.local.loading import configure_pipeline
 from mmgr_generators.local.optimizations import get_denoisers
-from mmgr_generators.local.pipeline_configs import FP8_FAST_METHOD, PipelineConfig
+from mmgr_generators.local.pipeline_configs import PipelineConfig
 from mmgr_generators.settings import parse_settings
 
 TARGET_SPEEDUPS = {"stock": None, "default": 1.4, "fast": 4.0}
@@ -114,11 +116,11 @@ class Benchmark:
         torch.cuda.empty_cache()
         config = self._config
         if mode == "fast":
-            config = replace(config, settings={**config.settings, "fast_method": FP8_FAST_METHOD})
+            config = replace(config, settings={**config.settings, "fast_method": select_fast_method()})
         dtype = getattr(torch, config.settings["dtype"])
         pipeline = build_random_pipeline(self._model_name, self._is_tiny, dtype, str(self._device))
         configure_pipeline(pipeline, config)  # The stock mode also gets Qwen's position fix.
-        engine = Engine(lambda: (pipeline, "random"), config, self._device, fast=mode == "fast")
+        engine = Engine(lambda: (pipeline, "random"), config, self._device)
 
         def generate(call_config: PipelineConfig, seed: int) -> Content:
             inputs = build_inputs(call_config, seed)

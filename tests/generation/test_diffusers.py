@@ -18,7 +18,7 @@ from benchmarks.generation_models import CONFIGS, build_random_pipeline
 from mmgr_core.media.outputs import open_output
 from mmgr_core.run.directory import RunDirectory
 from mmgr_generators.generator import RunStopped
-from mmgr_generators.local import offloading
+from mmgr_generators.local import hardware, offloading
 from mmgr_generators.local.engine import Engine
 from mmgr_generators.local.loading import load_pipeline
 from mmgr_generators.local.offloading import GIB, OffloadMode, apply_offload_mode, list_feasible_modes
@@ -39,14 +39,13 @@ from tests.generation.tiny_pipelines import (
 pytestmark = pytest.mark.usefixtures("small_qwen_inputs")
 
 
-def rewrite_as_released_run(run_directory, removed_name=None, **settings):
+def rewrite_as_released_run(run_directory, removed_name):
     """Give a run the settings that version 0.1.0 stored, and delete its outputs."""
-    settings = RunDirectory(run_directory).load_manifest().settings | settings
-    settings.pop(removed_name, None)
+    settings = RunDirectory(run_directory).load_manifest().settings
+    del settings[removed_name]
     update_json(run_directory / "run.json", settings=settings)
     for directory in ("maze", "records"):
         shutil.rmtree(run_directory / directory)
-    return settings
 
 
 @pytest.mark.parametrize("name", CONFIGS)
@@ -122,12 +121,12 @@ def test_out_of_memory_selects_the_next_offload_mode_with_the_same_output(monkey
     monkeypatch.setattr(offloading, "apply_offload_mode", record_mode)
     monkeypatch.setattr(Engine, "_list_offload_modes", lambda *_: list(OffloadMode))
     for first_feasible_mode in list(OffloadMode)[1:]:
-        engine = Engine(load_failing_pipeline, reference.config, CPU, False)
+        engine = Engine(load_failing_pipeline, reference.config, CPU)
         assert np.array_equal(generate_array(engine), expected)
         assert applied_modes[-1] is first_feasible_mode
     first_feasible_mode = len(OffloadMode)
     with pytest.raises(RunStopped, match="too little memory"):
-        generate_array(Engine(load_failing_pipeline, reference.config, CPU, False))
+        generate_array(Engine(load_failing_pipeline, reference.config, CPU))
 
 
 def test_out_of_memory_in_the_decoder_retries_in_tiles_without_denoising_again():
@@ -231,34 +230,45 @@ def test_different_weights_in_the_same_directory_are_a_different_model(generate,
     assert "'weights'" in generate(checkpoint, SINGLE_OUTPUT_OPTIONS).output
 
 
-def test_fast_methods_are_never_mixed_and_a_released_run_keeps_its_own(
-    generate, tiny_checkpoint, out, tmp_path
+def test_fast_uses_fp8_only_with_fp8_kernels_and_methods_are_never_mixed(
+    generate, tiny_checkpoint, out, tmp_path, monkeypatch
 ):
-    checkpoint, options = (
-        copy_checkpoint(tiny_checkpoint("wan-2.2"), tmp_path / "final"),
-        f"{SINGLE_OUTPUT_OPTIONS} --fast",
-    )
-    update_json(checkpoint / "scheduler" / "scheduler_config.json", flow_shift=3.0)
+    checkpoint, options = tiny_checkpoint("wan-2.2"), f"{SINGLE_OUTPUT_OPTIONS} --fast"
+    monkeypatch.setattr(hardware, "list_gpu_capabilities", lambda: [(8, 0)])
+    result = generate(checkpoint, f"{options} --set fast_method=step_cache+fp8")
+    assert result.status == 1 and "compute capability 8.9" in result.output and not out.exists()
     assert generate(checkpoint, options).status == 0
-    assert "'fast_method'" in generate(checkpoint, f"{options} --set fast_method=step_cache").output
+    assert RunDirectory(out).load_manifest().settings["fast_method"] == "step_cache"
 
-    expected_settings = rewrite_as_released_run(out, "fast_method", flow_shift=5.0)
-    assert "'fast_method'" in generate(checkpoint, f"{options} --set fast_method=step_cache").output
+    monkeypatch.setattr(hardware, "list_gpu_capabilities", lambda: [(9, 0)])
+    monkeypatch.setattr(hardware, "has_fp8_kernels", lambda _: True)
     result = generate(checkpoint, options)
-    assert result.status == 0 and "continues with TaylorSeer" in result.output, result.output
-    (record,) = RunDirectory(out).load_records()
-    assert RunDirectory(out).load_manifest().settings == expected_settings
-    assert "fast_method" not in record.settings and record.settings["flow_shift"] == 5
+    assert result.status == 1 and "fast_method" in result.output
+    assert generate(checkpoint, options, out=tmp_path / "fp8").status == 0
+    assert RunDirectory(tmp_path / "fp8").load_manifest().settings["fast_method"] == "step_cache+fp8"
 
 
-def test_a_released_qwen_run_resumes_with_its_positions_and_a_warning(generate, tiny_checkpoint, out):
-    options = f"maze --limit 1 --samples 1 {format_tiny_options('image')}"
-    assert generate(tiny_checkpoint("qwen-image"), options).status == 0
-    assert RunDirectory(out).load_manifest().settings["text_positions"] == "3d"
-    rewrite_as_released_run(out, "text_positions")
-    result = generate(tiny_checkpoint("qwen-image"), options)
-    assert result.status == 0 and "continues with 1-D positions" in result.output, result.output
-    assert ["text_positions" in record.settings for record in RunDirectory(out).load_records()] == [False]
+@pytest.mark.parametrize(
+    ("output", "uses_fp8"),
+    [("8.0", False), ("8.9", True), ("9.0 12.0", True), ("9.0 8.0", False), ("Failed", False)],
+)
+def test_the_default_fast_method_follows_the_weakest_gpu(monkeypatch, tmp_path, output, uses_fp8):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\nprintf '%s\\n' {output}")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert hardware.select_fast_method() == ("step_cache+fp8" if uses_fp8 else "step_cache")
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "removed_name"),
+    [("wan-2.2", "--fast", "fast_method"), ("qwen-image", "", "text_positions")],
+)
+def test_a_run_of_a_removed_method_is_not_resumed(generate, tiny_checkpoint, out, name, option, removed_name):
+    options = f"maze --limit 1 --samples 1 {format_tiny_options(CONFIGS[name].modality)} {option}"
+    assert generate(tiny_checkpoint(name), options).status == 0
+    rewrite_as_released_run(out, removed_name)
+    result = generate(tiny_checkpoint(name), options)
+    assert result.status == 1 and removed_name in result.output and not read_outputs(out)
 
 
 def test_a_prompt_that_would_be_truncated_stops_the_run(generate, tiny_checkpoint, out):
@@ -292,7 +302,16 @@ def test_an_invalid_setting_is_rejected(generate, options, expected_message):
 
 
 def test_the_benchmark_saves_every_mode(tmp_path):
-    generation.main(["qwen-image", "--tiny", "--results", str(tmp_path / "results.json")])
+    generation.main(
+        [
+            "qwen-image",
+            "--tiny",
+            "--set",
+            "num_inference_steps=13",
+            "--results",
+            str(tmp_path / "results.json"),
+        ]
+    )
     results = json.loads((tmp_path / "results.json").read_text())
     assert all(results[mode]["stage_seconds"]["denoiser"] > 0 for mode in generation.TARGET_SPEEDUPS)
-    assert results["default"]["mean_pixel_difference"] == 0 < results["fast"]["denoiser_relative_error"]
+    assert results["default"]["mean_pixel_difference"] == 0 < results["fast"]["mean_pixel_difference"]

@@ -10,9 +10,9 @@ pytest.importorskip("diffusers")
 import torch
 
 from benchmarks.generation_models import CONFIGS, build_random_pipeline
-from mmgr_generators.local import optimizations, quantization
+from mmgr_generators.local import hardware, optimizations
 from mmgr_generators.local.encoding_cache import EncodingCache
-from mmgr_generators.local.quantization import Fp8Linear, quantize_denoiser
+from mmgr_generators.local.quantization import Fp8Linear, quantize_denoiser, quantize_rows
 from mmgr_generators.local.step_cache import StepCache, list_full_steps
 from tests.generation.tiny_pipelines import CPU, build_engine, generate_array, record_calls
 
@@ -27,9 +27,10 @@ def record_predictions(pipeline):
 
 
 @pytest.mark.parametrize(
-    ("name", "fast"), [("wan-2.2", False), ("wan-2.2", True), ("wan-2.2-5b", False), ("qwen-image", False)]
+    ("name", "fast_method"),
+    [("wan-2.2", None), ("wan-2.2", "step_cache"), ("wan-2.2-5b", None), ("qwen-image", None)],
 )
-def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(name, fast):
+def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(name, fast_method):
     torch.compiler.reset()
     graphs = []
 
@@ -37,7 +38,7 @@ def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(name
         graphs.append(graph)
         return graph.forward
 
-    (engine, pipeline), (reference, stock) = build_engine(name, fast), build_engine(name, fast)
+    (engine, pipeline), (reference, stock) = build_engine(name, fast_method), build_engine(name, fast_method)
     for model in optimizations.get_denoisers(pipeline):
         optimizations.compile_denoiser(model, engine.config.family, record_graph)
     actual, expected = record_predictions(pipeline), record_predictions(stock)
@@ -114,11 +115,11 @@ def test_step_cache_extrapolates_each_guidance_branch_linearly():
 
 
 @pytest.mark.parametrize(
-    ("name", "fast_method"), [("wan-2.2", "step_cache"), ("qwen-image", "step_cache+fp8"), ("wan-2.2", None)]
+    ("name", "fast_method"), [("wan-2.2", "step_cache"), ("qwen-image", "step_cache+fp8")]
 )
 def test_fast_computes_under_half_the_steps_and_keeps_no_state_between_samples(name, fast_method):
     step_count = CONFIGS[name].settings["num_inference_steps"]
-    engine, pipeline = build_engine(name, True, fast_method, num_inference_steps=step_count)
+    engine, pipeline = build_engine(name, fast_method, num_inference_steps=step_count)
     models = optimizations.get_denoisers(pipeline)
     layers = [m.blocks[0].ffn if name == "wan-2.2" else m.transformer_blocks[0].img_mlp for m in models]
     calls = [record_calls(layer) for layer in layers]
@@ -150,13 +151,13 @@ def test_a_quantized_checkpoint_is_not_quantized_again():
 
 
 @torch.no_grad()
-def test_the_fp8_kernel_agrees_with_its_emulation(monkeypatch):
-    gpu = torch.device("cuda")
-    device = gpu if torch.cuda.is_available() and quantization.has_fp8_kernels(gpu) else CPU
+def test_the_fp8_kernel_multiplies_the_rounded_operands():
+    device = torch.device("cuda") if hardware.select_fast_method() == "step_cache+fp8" else CPU
     torch.manual_seed(0)
     linear = torch.nn.Linear(64, 32, dtype=torch.bfloat16, device=device)
-    states, results = torch.randn(1, 7, 64, dtype=torch.bfloat16, device=device), []
-    for has_kernels in (True, False):
-        monkeypatch.setattr(quantization, "has_fp8_kernels", lambda _, value=has_kernels: value)
-        results.append(Fp8Linear(linear, device)(states))
-    torch.testing.assert_close(*results, atol=0.02, rtol=0.02)
+    states = torch.randn(1, 7, 64, dtype=torch.bfloat16, device=device)
+    rows, weight = (
+        values.float() * scales for values, scales in map(quantize_rows, (states[0], linear.weight))
+    )
+    expected = (rows @ weight.T + linear.bias).bfloat16()
+    torch.testing.assert_close(Fp8Linear(linear, device)(states)[0], expected, atol=0.02, rtol=0.02)

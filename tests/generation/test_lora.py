@@ -69,7 +69,11 @@ def test_outputs_equal_the_stock_pipeline_with_the_lora(tiny_checkpoint, tmp_pat
 
 
 @pytest.mark.parametrize("name", ["wan-2.2", "qwen-image"])
-def test_fast_merges_the_lora_into_every_expert_before_quantizing(tiny_checkpoint, tmp_path, name):
+def test_fast_merges_the_lora_into_every_expert_before_quantizing(
+    tiny_checkpoint, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr("mmgr_generators.local.hardware.has_fp8_kernels", lambda _: True)
+    monkeypatch.setattr("mmgr_generators.local.hardware.list_gpu_capabilities", lambda: [(9, 0)])
     path = save_lora(tmp_path / "lora.safetensors", name)
     engine, stock = build_engine(name, fast_method="step_cache+fp8", checkpoint=tiny_checkpoint(name))
     components = ["transformer", "transformer_2"] if name == "wan-2.2" else ["transformer"]

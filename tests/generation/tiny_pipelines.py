@@ -19,7 +19,7 @@ VIDEO_OPTIONS = format_tiny_options("video")
 SINGLE_OUTPUT_OPTIONS = f"maze --limit 1 --samples 1 {VIDEO_OPTIONS}"
 
 
-def build_engine(name, fast=False, fast_method=None, checkpoint=None, **settings):
+def build_engine(name, fast_method=None, checkpoint=None, **settings):
     config = CONFIGS[name].apply_overrides(TINY_SETTINGS[CONFIGS[name].modality] | settings)
     if fast_method:
         config = replace(config, settings={**config.settings, "fast_method": fast_method})
@@ -27,7 +27,7 @@ def build_engine(name, fast=False, fast_method=None, checkpoint=None, **settings
         pipeline, _ = load_pipeline(str(checkpoint), config)
     else:
         pipeline = configure_pipeline(build_random_pipeline(name, tiny=True), config)
-    return Engine(lambda: (pipeline, "random"), config, CPU, fast or bool(fast_method)), pipeline
+    return Engine(lambda: (pipeline, "random"), config, CPU), pipeline
 
 
 def convert_to_pixels(frames):

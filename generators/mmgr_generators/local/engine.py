@@ -8,48 +8,14 @@ from typing import Any
 import torch
 from PIL import Image
 
-from mmgr_core.media.write import Content, Video
 from mmgr_generators.generator import Result, RunStopped
 from mmgr_generators.local import offloading, optimizations, quantization
+from mmgr_generators.local.calls import build_call_arguments, extract_content
 from mmgr_generators.local.encoding_cache import EncodingCache, hash_image
 from mmgr_generators.local.loading import supports_tiling
 from mmgr_generators.local.offloading import OffloadMode
-from mmgr_generators.local.pipeline_configs import (
-    ENGINE_SETTINGS,
-    FP8_FAST_METHOD,
-    PipelineConfig,
-    get_call_parameters,
-)
-from mmgr_generators.local.step_cache import StepCache, enable_taylorseer_cache
-
-
-def build_call_arguments(
-    config: PipelineConfig, prompt: str, image: Image.Image | None, seed: int
-) -> dict[str, Any]:
-    """Return the keyword arguments of one call of the pipeline that `config` describes."""
-    parameters, (width, height) = get_call_parameters(config.pipeline), config.size
-    arguments = {
-        "width": width,
-        "height": height,
-        "frame_rate": config.settings.get("fps"),
-        **{name: value for name, value in config.settings.items() if name not in ENGINE_SETTINGS},
-        "prompt": prompt,
-        "image": image,
-        "generator": torch.Generator().manual_seed(seed),  # On the CPU, so every GPU gets the same noise.
-        "output_type": "np",
-    }
-    return {name: value for name, value in arguments.items() if name in parameters}
-
-
-def extract_content(output: Any, config: PipelineConfig) -> Content:
-    """Return the first video or image of a pipeline's output."""
-    is_video = config.modality == "video"
-    first = (output.get("videos" if is_video else "images") if config.is_modular else output[0])[0]
-    if isinstance(first, torch.Tensor):  # Converting on the GPU transfers a quarter of the bytes.
-        if first.isnan().any():
-            raise ValueError(f"{config.pipeline} returned NaN pixels with dtype={config.settings['dtype']}")
-        first = (first.float() * 255 + 0.5).to(torch.uint8).movedim(-3, -1).contiguous().cpu().numpy()
-    return Video(first, config.settings["fps"]) if is_video else first
+from mmgr_generators.local.pipeline_configs import FP8_FAST_METHOD, PipelineConfig
+from mmgr_generators.local.step_cache import StepCache
 
 
 class Engine:
@@ -59,7 +25,6 @@ class Engine:
         load_pipeline: Returns a configured pipeline and its version.
         config: The settings of every call.
         device: Where to compute.
-        fast: Whether to apply the approximations that the `fast_method` setting names.
     """
 
     def __init__(
@@ -67,12 +32,10 @@ class Engine:
         load_pipeline: Callable[[], tuple[Any, str]],
         config: PipelineConfig,
         device: torch.device,
-        fast: bool,
     ) -> None:
         self.config = config
         self._load_pipeline = load_pipeline
         self._device = device
-        self._fast = fast
         self._pipeline: Any = None
         self._offload_modes: list[OffloadMode] = []  # The first is in use.
         self._step_caches: list[StepCache] = []
@@ -145,9 +108,6 @@ class Engine:
             self._optimize_for_gpu(pipeline, denoisers)
         if "fast_method" in self.config.settings:
             self._step_caches = [StepCache(model, pipeline.scheduler) for model in denoisers]
-        elif self._fast:
-            for model in denoisers:
-                enable_taylorseer_cache(model)
         offloading.apply_offload_mode(pipeline, self._offload_modes[0], self._device)
         if family != "other":  # In other pipelines an encoding may depend on the seed.
             pipeline.vae._encode = EncodingCache(pipeline.vae._encode, lambda: self._image_hash)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mmgr_generators.local.hardware import select_fast_method
 from mmgr_generators.local.offloading import GIB, OffloadMode, estimate_gpu_bytes
 from mmgr_generators.local.pipeline_configs import FP8_FAST_METHOD, Checkpoint, PipelineConfig
 from mmgr_generators.local.sources import list_weight_files, report_load_errors
@@ -176,7 +177,9 @@ def _list_cheaper_settings(config: PipelineConfig) -> dict[str, dict[str, object
         candidates |= {"size": _SMALLER_VIDEO_SIZE, "num_frames": settings["num_frames"] // 8 * 4 + 1}
     options = {f"--set {name}={value}": {name: value} for name, value in candidates.items()}
     return (
-        {"--fast": {"fast_method": FP8_FAST_METHOD}, **options} if "fast_method" not in settings else options
+        {"--fast": {"fast_method": select_fast_method()}, **options}
+        if "fast_method" not in settings
+        else options
     )
 
 

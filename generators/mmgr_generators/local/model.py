@@ -15,8 +15,8 @@ from mmgr_dataset.task import Task
 from mmgr_generators.generator import Generator, Request, Result, Size
 from mmgr_generators.local import pipeline_configs
 from mmgr_generators.local.estimates import describe_cost
+from mmgr_generators.local.hardware import check_fast_method, select_device, select_fast_method
 from mmgr_generators.local.lora import LORA_SETTINGS, load_loras, resolve_loras
-from mmgr_generators.local.offloading import select_device
 from mmgr_generators.local.pipeline_configs import Checkpoint, resolve_config
 from mmgr_generators.local.prompts import check_prompt_lengths
 from mmgr_generators.local.sources import is_directory_source, report_load_errors
@@ -26,13 +26,6 @@ if TYPE_CHECKING:
     from mmgr_generators.local.engine import Engine
 
 _TEXT_TO_VIDEO_SETTING = "text_to_video"  # Names a second pipeline, for tasks without an input image.
-# A run that lacks one of these settings resumes without it, and the user gets the message.
-_ABSENT_SETTING_MESSAGES = {
-    "fast_method": "This run records no fast_method, so it continues with TaylorSeer caching and no fp8. "
-    "A new --out uses the current method.",
-    "text_positions": "This run records no text_positions, so it continues with 1-D positions in Qwen's text "
-    "encoder, although the model was trained with 3-D positions. Use a new --out for a correct score.",
-}
 
 
 class LocalModel(Generator):
@@ -61,12 +54,12 @@ class LocalModel(Generator):
         # `step` labels a checkpoint for `mmgr report --x step`, and does not reach the pipeline.
         self._labels = {"step": overrides["step"]} if "step" in overrides else {}
         reserved_names = (_TEXT_TO_VIDEO_SETTING, *LORA_SETTINGS, *self._labels)
-        self._overrides = {key: value for key, value in overrides.items() if key not in reserved_names}
-        fast_settings = {"fast_method": pipeline_configs.FP8_FAST_METHOD} if fast else {}
+        overrides = {key: value for key, value in overrides.items() if key not in reserved_names}
+        fast_settings = {"fast_method": select_fast_method()} if fast else {}
         self._checkpoints: dict[bool, Checkpoint] = {}  # By `takes_image`, the primary first.
         for checkpoint in checkpoints:
             config = replace(checkpoint.config, settings={**checkpoint.config.settings, **fast_settings})
-            config = config.apply_overrides(self._overrides)
+            config = config.apply_overrides(overrides)
             self._checkpoints.setdefault(config.takes_image, replace(checkpoint, config=config))
         self._engine: Engine | None = None
         self.name = f"{name}+lora:{self._loras[0].sha256[:8]}" if self._loras else name
@@ -74,36 +67,12 @@ class LocalModel(Generator):
         self.settings = self._collect_settings()
 
     def describe_resources(self, output_counts: Mapping[str, int]) -> list[str]:
-        if self.fast and "fast_method" not in self.settings:  # The cost model does not cover TaylorSeer.
-            return []
         counts = Counter[bool]()
         for task, output_count in output_counts.items():
             counts[get_task(task).has_input_image] += output_count
         return list(
             describe_cost([(self._checkpoints[key], count) for key, count in counts.items() if count])
         )
-
-    def adopt_run_settings(self, stored_settings: Mapping[str, Any]) -> list[str]:
-        messages = []
-        for index, (takes_image, checkpoint) in enumerate(self._checkpoints.items()):
-            stored = (
-                stored_settings.get(_TEXT_TO_VIDEO_SETTING, stored_settings) if index else stored_settings
-            )
-            settings = dict(checkpoint.config.settings)
-            for name, message in _ABSENT_SETTING_MESSAGES.items():
-                if name in settings and name not in stored and name not in self._overrides:
-                    del settings[name]
-                    messages.append(message)
-            for name, values in _list_fixed_defaults(checkpoint).items():
-                is_outdated = stored.get(name) in values and stored[name] != settings.get(name)
-                if is_outdated and name not in self._overrides:
-                    settings[name] = stored[name]
-                    messages.append(f"This run continues with its recorded {name}={stored[name]}.")
-            self._checkpoints[takes_image] = replace(
-                checkpoint, config=replace(checkpoint.config, settings=settings)
-            )
-        self.settings = self._collect_settings()
-        return list(dict.fromkeys(messages))
 
     def get_skip_reason(self, task: Task) -> str | None:
         if reason := super().get_skip_reason(task):
@@ -132,6 +101,7 @@ class LocalModel(Generator):
                 prompts_by_id = dict(item for task in tasks for item in prompts[task].items())
                 check_prompt_lengths(checkpoint.source, checkpoint.config, prompts_by_id)
         self._device = select_device(get_current_rank())
+        check_fast_method(self.settings.get("fast_method"), self._device)
         if self._device.type == "cpu":
             self.notes = [
                 "No GPU was found, so this runs on the CPU. A full-size model needs hours for one output."
@@ -144,9 +114,7 @@ class LocalModel(Generator):
         if self._engine is None or self._engine.config is not checkpoint.config:
             if self._engine:
                 self._engine.unload_pipeline()
-            self._engine = Engine(
-                lambda: self._load_checkpoint(checkpoint), checkpoint.config, self._device, self.fast
-            )
+            self._engine = Engine(lambda: self._load_checkpoint(checkpoint), checkpoint.config, self._device)
         return self._engine.generate(request.prompt, request.image, request.seed)
 
     def _load_checkpoint(self, checkpoint: Checkpoint) -> tuple[Any, str]:
@@ -181,16 +149,6 @@ class LocalModel(Generator):
         if others and others[0].source != primary.source:
             settings[_TEXT_TO_VIDEO_SETTING] = others[0].settings
         return settings
-
-
-def _list_fixed_defaults(checkpoint: Checkpoint) -> dict[str, list[Any]]:
-    """Return the values that stored runs may hold for settings whose default is read from the checkpoint."""
-    if checkpoint.config.family == "other":
-        return {"size": [pipeline_configs.FALLBACK_SIZE]}
-    if checkpoint.config.family == "wan" and checkpoint.source not in pipeline_configs.HUB_CONFIGS:
-        configs = (pipeline_configs.WAN_I2V, pipeline_configs.WAN_T2V)
-        return {"flow_shift": [config.settings["flow_shift"] for config in configs]}
-    return {}
 
 
 def _create_local_model(source: str, options: GeneratorOptions) -> Generator:

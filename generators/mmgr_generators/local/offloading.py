@@ -7,13 +7,10 @@ from enum import IntEnum
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from mmgr_generators.generator import RunStopped
 from mmgr_generators.local.pipeline_configs import PipelineConfig
 
 if TYPE_CHECKING:  # Estimates use this module without torch.
     import torch
-
-    from mmgr_core.run.ranks import Rank
 
 GIB = 1024**3
 # Activation memory. An underestimate is recoverable: an out-of-memory error selects the next mode.
@@ -28,25 +25,6 @@ class OffloadMode(IntEnum):
     TEXT_ENCODER = 1  # It is on the GPU only while it encodes a new prompt.
     MODEL = 2  # One component at a time is on the GPU.
     SEQUENTIAL = 3  # One layer at a time is on the GPU.
-
-
-def select_device(rank: Rank) -> torch.device:
-    """Return the GPU of `rank` and make it current, or return the CPU if there is no GPU.
-
-    Raises:
-        RunStopped: The machine has more ranks than GPUs.
-    """
-    import torch
-
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    if rank.local_size > torch.cuda.device_count():
-        raise RunStopped(
-            f"{rank.local_size} ranks run on this machine, which shows {torch.cuda.device_count()} GPUs. "
-            "Start one process for each GPU."
-        )
-    torch.cuda.set_device(rank.local_index)
-    return torch.device("cuda", rank.local_index)
 
 
 def count_weight_bytes(pipeline: Any) -> dict[str, int]:

@@ -17,14 +17,14 @@ from mmgr_generators.settings import parse_size
 WAN_MAX_TOKENS = 512
 WAN_TEXT_TO_VIDEO = "Wan-AI/Wan2.2-T2V-A14B-Diffusers"
 FALLBACK_SIZE = "1280x704"
-FP8_FAST_METHOD = "step_cache+fp8"
+FP8_FAST_METHOD, STEP_CACHE_FAST_METHOD = "step_cache+fp8", "step_cache"
 
 # Settings that mmgr applies itself, and never passes to the pipeline's call.
 ENGINE_SETTINGS = ("dtype", "size", "flow_shift", "vae_tiling", "text_positions", "fast_method")
 _SETTING_CHOICES = {
     "dtype": ("bfloat16", "float16", "float32"),
     "text_positions": ("3d", "1d"),
-    "fast_method": (FP8_FAST_METHOD, "step_cache"),
+    "fast_method": (FP8_FAST_METHOD, STEP_CACHE_FAST_METHOD),
 }
 # Settings that every pipeline accepts, with an example value of the required type.
 _OPTIONAL_SETTINGS = {"vae_tiling": False, "flow_shift": 5.0}

@@ -9,15 +9,9 @@ from mmgr_generators.local.optimizations import get_repeated_blocks
 _FP8_DTYPE = torch.float8_e4m3fn
 _FP8_MAX = torch.finfo(_FP8_DTYPE).max
 _MIN_SCALE = 1e-12
-_MIN_FP8_CAPABILITY = (8, 9)
 _KERNEL_DIMENSION_MULTIPLE = 16
 # Qwen's modulation layers process one row, so fp8 would lose precision and save no time.
 _EXCLUDED_PREFIXES = ("img_mod", "txt_mod")
-
-
-def has_fp8_kernels(device: torch.device) -> bool:
-    """Return whether `device` multiplies fp8 matrices in hardware."""
-    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= _MIN_FP8_CAPABILITY
 
 
 def quantize_rows(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -28,11 +22,7 @@ def quantize_rows(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 class Fp8Linear(torch.nn.Module):
-    """A linear layer with fp8 operands, scaled per output channel and per token.
-
-    Without fp8 kernels the same rounded operands are multiplied in the input's dtype, so a run uses one
-    method on every device.
-    """
+    """A linear layer with fp8 operands, scaled per output channel and per token."""
 
     def __init__(self, linear: torch.nn.Linear, device: torch.device) -> None:
         super().__init__()
@@ -42,21 +32,12 @@ class Fp8Linear(torch.nn.Module):
         self.weight = torch.nn.Parameter(weight, requires_grad=False)
         self.weight_scales = torch.nn.Parameter(scales, requires_grad=False)
         self.bias = linear.bias
-        self._uses_kernel = (
-            has_fp8_kernels(device)
-            and linear.weight.dtype == torch.bfloat16
-            and not any(side % _KERNEL_DIMENSION_MULTIPLE for side in weight.shape)
-        )
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         rows, scales = quantize_rows(states.flatten(0, -2))
-        if self._uses_kernel:
-            output = torch._scaled_mm(
-                rows, self.weight.T, scales, self.weight_scales.T, out_dtype=states.dtype, use_fast_accum=True
-            )
-        else:
-            weight = (self.weight.float() * self.weight_scales).to(states.dtype)
-            output = (rows.float() * scales).to(states.dtype) @ weight.T
+        output = torch._scaled_mm(
+            rows, self.weight.T, scales, self.weight_scales.T, out_dtype=torch.bfloat16, use_fast_accum=True
+        ).type_as(states)
         return (output if self.bias is None else output + self.bias).unflatten(0, states.shape[:-1])
 
 
@@ -73,7 +54,11 @@ def quantize_denoiser(model: Any, device: torch.device) -> None:
         model.unload_lora()
     for block in get_repeated_blocks(model):
         for name, module in list(block.named_modules()):
-            if type(module) is torch.nn.Linear and not name.startswith(_EXCLUDED_PREFIXES):
+            if (
+                type(module) is torch.nn.Linear
+                and not name.startswith(_EXCLUDED_PREFIXES)
+                and not any(side % _KERNEL_DIMENSION_MULTIPLE for side in module.weight.shape)
+            ):
                 block.set_submodule(name, Fp8Linear(module, device))
 
 

@@ -54,18 +54,3 @@ class StepCache:
         (older_index, older), (newer_index, newer) = history
         weight = (step_index - older_index) / (newer_index - older_index)
         return (older.float().lerp(newer.float(), weight).type_as(newer),)
-
-
-def enable_taylorseer_cache(model: Any) -> None:
-    """Enable the method of `--fast` runs that record no `fast_method`. It may extrapolate the last steps."""
-    import torch
-    from diffusers import TaylorSeerCacheConfig
-
-    model.enable_cache(
-        TaylorSeerCacheConfig(
-            cache_interval=3,
-            disable_cache_before_step=3,
-            taylor_factors_dtype=torch.float32,
-            use_lite_mode=True,
-        )
-    )
