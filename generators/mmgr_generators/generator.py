@@ -42,6 +42,7 @@ class Result:
     cost_usd: float | None = None  # None where the service reported no usage.
     settings: Mapping[str, Any] = field(default_factory=dict)  # Settings specific to this output.
     job_id: str | None = None  # An asynchronous job whose output is downloaded later.
+    notes: Sequence[str] = ()  # Messages for the user. The executor prints each distinct one once.
 
     @classmethod
     def from_job_id(cls, job_id: str | None) -> Self:

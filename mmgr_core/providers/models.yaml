@@ -2,11 +2,13 @@
 # form and name it in MMGR_MODELS; its entries replace those with the same id.
 #
 # served: each back end, the default first, with the day the model ends there (null: none is announced).
-# price: US dollars per second of video, per image, or per million input and output tokens. Video
-#   prices are for 720p without audio, which is what mmgr requests.
+# successor: the model that replaces it, which must not end on any back end within 180 days of `checked`.
+# price: US dollars per second of video, per image, and per million input and output tokens. The charges
+#   add up. Video prices are for 720p without audio, which is what mmgr requests. Where back ends differ,
+#   the price is the highest.
 # fal: the request format on fal; see `FalEndpoint` in catalog.py.
 format_version: 1
-checked: 2027-01-04
+checked: 2027-01-10
 models:
   # Video
   veo-3.0-generate-001:
@@ -35,7 +37,7 @@ models:
     modality: video
     aliases: [omni-1.2]
     served: {gemini: null, vertex: null}
-    price: {second: 0.07}
+    price: {second: 0.07, input: 1.50, output: 9}
     note: The Gemini API's replacement for Veo.
   sora-2:
     modality: video
@@ -47,7 +49,7 @@ models:
     modality: video
     aliases: [seedance-2.0]
     served: {fal: null}
-    price: {second: 0.3024}
+    price: {second: 0.3034}
     fal:
       text_to_video: bytedance/seedance-2.0/text-to-video
       seconds: [4, 15]
@@ -88,13 +90,14 @@ models:
   gemini-3.1-flash-lite-image:
     modality: image
     served: {gemini: null, vertex: null}
+    price: {image: 0.034, input: 0.25, output: 1.50}
   gemini-3-pro-image-preview:
     modality: image
     paper: Nano-banana Pro
     aliases: [nano-banana-pro]
     served: {gemini: 2026-06-25, vertex: 2026-06-25}
     successor: gemini-3-pro-image
-    price: {image: 0.134}
+    price: {image: 0.134, input: 2, output: 12}
   gemini-3-pro-image:
     modality: image
     served: {gemini: null, vertex: null}
@@ -103,26 +106,26 @@ models:
     modality: image
     aliases: [nano-banana-3]
     served: {gemini: null, vertex: null}
-    price: {image: 0.034}
+    price: {image: 0.034, input: 1.50, output: 7.50}
   gpt-image-1:
     modality: image
     paper: GPT-4o-image
     aliases: [gpt-4o-image]
-    served: {openai: 2026-10-23}
+    served: {openai: 2026-10-23, azure: 2026-10-28}
     successor: gpt-image-2.6-sunburst
   gpt-image-1.5:
     modality: image
     paper: GPT-image-1.5
-    served: {openai: 2026-12-01, azure: 2027-06-16}
+    served: {openai: 2026-12-01, azure: 2027-03-01}
     successor: gpt-image-2.6-sunburst
     price: {input: 8, output: 32}
   gpt-image-2.6-sunburst:
     modality: image
-    served: {openai: null}
+    served: {openai: null, azure: 2027-11-04}
     price: {input: 8, output: 30}
   gpt-image-2.6-flare:
     modality: image
-    served: {openai: null}
+    served: {openai: null, azure: 2027-11-04}
     price: {input: 8, output: 30}
   fal-ai/flux-2-pro/edit:
     modality: image
@@ -165,7 +168,7 @@ models:
     paper: Gemini-3-Flash
     aliases: [gemini-3-flash]
     served: {gemini: null, vertex: null}
-    successor: gemini-3.6-flash
+    successor: gemini-3.8-flash
     price: {input: 0.50, output: 3}
   gemini-3.1-pro-preview:
     modality: text
@@ -173,7 +176,9 @@ models:
     price: {input: 2, output: 12}
   gemini-3.6-flash:
     modality: text
-    served: {gemini: null, vertex: null}
+    served: {gemini: null, vertex: 2027-01-28}
+    successor: gemini-3.8-flash
+    price: {input: 1.50, output: 7.50}
   gemini-3.8-flash:
     modality: text
     served: {gemini: null, vertex: null}

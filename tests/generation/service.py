@@ -131,9 +131,10 @@ class Service:
             return Response({"id": job.id, "model": self.version or job.fields["model"], **body})
         if "/interactions/" in path:
             video = {"type": "video", "mime_type": "video/mp4", "data": video_data}
+            steps = [{"type": "model_output", "content": [video]}]
             body = {
                 "running": {"status": "in_progress"},
-                "done": {"status": "completed", "steps": [{"type": "model_output", "content": [video]}]},
+                "done": {"status": "completed", "steps": steps, "usage": {"total_input_tokens": 1000}},
                 "refused": {"status": "failed", "errors": [{"message": "Prohibited content."}]},
                 "failed": {"status": "failed", "errors": [{"message": "Oops."}]},
                 "overloaded": {

@@ -27,7 +27,9 @@ GEMINI_IMAGE, GPT_IMAGE, GEMINI_TEXT = "gemini-3-pro-image", "gpt-image-2.6-flar
 SEEDANCE, KLING = "bytedance/seedance-2.0/image-to-video", "fal-ai/kling-video/v3/pro/image-to-video"
 FLUX = "fal-ai/flux-2-pro/edit"
 JOB_MODELS = [VEO, OMNI, SORA, KLING]
-COSTS_PER_VIDEO = {VEO: 1.6, OMNI: 0.56, SORA: 0.8, KLING: 0.896}
+OMNI_INPUT_COST = 1000 * 1.5e-6
+OMNI_RESERVED_TOKEN_COST = 0.6  # Released once the response reports its usage.
+COSTS_PER_VIDEO = {VEO: 1.6, OMNI: 0.56 + OMNI_INPUT_COST, SORA: 0.8, KLING: 0.896}
 ONE_OUTPUT = "maze --limit 1 --samples 1 --max-cost 10"
 
 
@@ -36,6 +38,10 @@ def service():
     service = Service()
     with Loopback(service) as service.server:
         yield service
+
+
+def compute_cost_limit(model, video_count):
+    return video_count * COSTS_PER_VIDEO[model] + (OMNI_RESERVED_TOKEN_COST if model == OMNI else 0)
 
 
 def load_single_record(out):
@@ -47,11 +53,12 @@ def load_single_record(out):
     ("model", "suffix", "size", "cost"),
     [
         (VEO, "mp4", (1280, 720), 1.6),
-        (SEEDANCE, "mp4", (1280, 720), 8 * 0.3024),
+        (SEEDANCE, "mp4", (1280, 720), 8 * 0.3034),
         (f"fal:{KLING}", "mp4", (1280, 720), 0.896),
         (FLUX, "png", (1280, 720), 0.045),
-        (OMNI, "mp4", (1280, 720), 0.56),
-        (f"vertex:{OMNI}", "mp4", (1280, 720), 0.56),
+        (OMNI, "mp4", (1280, 720), 0.56 + OMNI_INPUT_COST),
+        (f"vertex:{OMNI}", "mp4", (1280, 720), 0.56 + OMNI_INPUT_COST),
+        ("gemini-nano-banana-3", "png", (1280, 720), 0.034 + 1000 * 1.5e-6),
         (SORA, "mp4", (1280, 720), 0.8),
         (GEMINI_IMAGE, "png", (1280, 720), 0.134 + 1000 * 2e-6),
         (GPT_IMAGE, "png", (1536, 864), 1000 * 8e-6 + 4000 * 30e-6),
@@ -81,11 +88,50 @@ def test_one_request_stores_the_output_and_its_cost(generate, service, out, data
     assert len(service.jobs) == 1
 
 
+def replace_fields(**fields):
+    return lambda response: replace(response, body=response.body | fields)
+
+
+@pytest.mark.parametrize("is_itemized", [True, False])
+@pytest.mark.parametrize(
+    ("outcome", "video_tokens", "video_cost"), [("done", 8 * 5792, 0.56), ("refused", 0, 0)]
+)
+def test_omni_cost_adds_tokens_to_seconds(
+    generate, service, out, is_itemized, outcome, video_tokens, video_cost
+):
+    usage = {
+        "total_input_tokens": 2000,
+        "total_thought_tokens": 500,
+        "total_output_tokens": video_tokens + 50,
+    }
+    if is_itemized:
+        usage["output_tokens_by_modality"] = [{"modality": "video", "tokens": video_tokens}]
+    service.default_outcome, service.faults["poll"] = outcome, [None, replace_fields(usage=usage)]
+    generate(OMNI, ONE_OUTPUT)
+    assert load_single_record(out).cost_usd == pytest.approx(video_cost + 2000 * 1.5e-6 + 550 * 9e-6)
+
+
+@pytest.mark.parametrize("details", [None, [{"modality": "IMAGE", "tokenCount": 1120}]])
+def test_gemini_image_cost_includes_text_tokens_that_are_not_itemized(generate, service, out, details):
+    usage = {"promptTokenCount": 2000, "thoughtsTokenCount": 500, "candidatesTokenCount": 1170}
+    service.faults["create"] = [replace_fields(usageMetadata=usage | {"candidatesTokensDetails": details})]
+    generate("nano-banana-3", ONE_OUTPUT)
+    assert load_single_record(out).cost_usd == pytest.approx(0.034 + 2000 * 1.5e-6 + 550 * 7.5e-6)
+
+
+@pytest.mark.parametrize(("model", "media_cost"), [(OMNI, 0.56), ("nano-banana-3", 0.034)])
+def test_estimate_and_cost_limit_include_tokens(generate, service, model, media_cost):
+    typical_cost = 60 * (media_cost + 1500 * 1.5e-6 + 300 * (9e-6 if model == OMNI else 7.5e-6))
+    assert f"about ${typical_cost:.2f}, and at most" in generate(model, "--dry-run maze sudoku").output
+    assert "is reached" in generate(model, f"maze --max-cost {media_cost}").output and not service.jobs
+
+
 @pytest.mark.parametrize("model", JOB_MODELS)
 def test_physics_request_has_no_image(generate, service, out, model):
     assert generate(model, "sports --samples 1 --yes --set seconds=4").status == 0
     assert [job.image_bytes for job in service.jobs.values()] == [None, None]
-    assert RunDirectory(out).load_records()[0].cost_usd == pytest.approx(COSTS_PER_VIDEO[model] / 2)
+    expected_cost = 0.28 + OMNI_INPUT_COST if model == OMNI else COSTS_PER_VIDEO[model] / 2
+    assert RunDirectory(out).load_records()[0].cost_usd == pytest.approx(expected_cost)
 
 
 @pytest.mark.parametrize("modality", ["video", "image", "text"])
@@ -228,7 +274,7 @@ def test_overloaded_jobs_are_free_and_are_resubmitted_after_backoff(
     monkeypatch.setattr(RetryPolicy, "sleep", lambda self, seconds: sleep(self, delays.append(seconds) or 0))
     monkeypatch.setattr("mmgr_core.providers.retry.MIN_BACKOFF_SECONDS", 2)
     service.outcomes = ["overloaded"] * 5
-    result = generate(model, f"maze --limit 1 --samples 2 --max-cost {2 * COSTS_PER_VIDEO[model]}")
+    result = generate(model, f"maze --limit 1 --samples 2 --max-cost {compute_cost_limit(model, 2)}")
     assert result.status == 0 and result.output.count("is overloaded") == 1
     assert len(service.jobs) == 7 and len(read_outputs(out)) == 2 and delays.count(2) == 5
     assert [record.cost_usd for record in RunDirectory(out).load_records()] == pytest.approx(
@@ -254,7 +300,7 @@ def test_kill_while_resubmitting_an_overloaded_job_leaves_an_unknown_outcome(gen
 )
 def test_unbilled_jobs_do_not_exhaust_the_cost_limit(generate, service, out, model, outcome):
     service.outcomes = [outcome] * 3
-    generate(model, f"maze --samples 1 --workers 6 --max-cost {3 * COSTS_PER_VIDEO[model]}")
+    generate(model, f"maze --samples 1 --workers 6 --max-cost {compute_cost_limit(model, 3)}")
     assert len(service.jobs) == 6 and len(read_outputs(out)) == 3
     assert sum(record.cost_usd for record in RunDirectory(out).load_records()) == pytest.approx(
         3 * COSTS_PER_VIDEO[model]

@@ -63,8 +63,8 @@ def test_sigkill_never_pays_twice_or_exceeds_the_cost_limit(generate, data, out,
     }
     has_jobs = model in JOB_COSTS
     service.outcomes = [None, "overloaded"] * KILL_COUNT if has_jobs else []
-    # A synchronous request reserves up to $0.54, and keeps that amount if it is killed.
-    cost_limit = (OUTPUT_COUNT - 2) * cost if has_jobs else (2 * KILL_COUNT + 1) * 0.54
+    # A synchronous request reserves up to $0.93, and keeps that amount if it is killed.
+    cost_limit = (OUTPUT_COUNT - 2) * cost if has_jobs else (2 * KILL_COUNT + 1) * 0.93
     limit_option = f"--max-cost={cost_limit:.4f}"
 
     def get_billed_requests():

@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import pytest
 
 from mmgr_core.errors import MmgrError
@@ -69,3 +71,30 @@ def test_api_keys_are_validated_and_scoped_to_their_backend(monkeypatch):
         patch.delenv("GEMINI_API_KEY")
         with pytest.raises(MmgrError, match="needs GEMINI_API_KEY"):
             create_google_client(get_model("gemini-3.8-flash"))
+
+
+def test_no_successor_has_ended_or_ends_within_half_a_year():
+    catalog = load_catalog()
+    for successor in {entry.successor for entry in catalog.models.values()} - {None}:
+        end_dates = filter(None, catalog.models[successor].served.values())
+        assert min(end_dates, default=date.max) > catalog.checked + timedelta(days=180), successor
+
+
+@pytest.mark.parametrize(
+    ("name", "expected_date"),
+    [
+        ("vertex:gemini-3.6-flash", date(2027, 1, 28)),
+        ("gemini:gemini-3.6-flash", None),
+        ("azure:gpt-image-1.5", date(2027, 3, 1)),
+        ("openai:gpt-image-1.5", date(2026, 12, 1)),
+        ("azure:gpt-image-1", date(2026, 10, 28)),
+    ],
+)
+def test_retirement_date_depends_on_the_backend(name, expected_date):
+    assert find_model(name).retirement_date == expected_date
+
+
+def test_every_priced_gemini_model_has_token_prices():
+    for id_, entry in load_catalog().models.items():
+        if "gemini" in entry.served and entry.price:
+            assert entry.price.input > 0 and entry.price.output > 0, id_

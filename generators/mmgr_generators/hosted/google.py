@@ -28,9 +28,23 @@ _RESOLUTION = "720p"  # Other resolutions have other prices.
 _OVERLOAD_CODES = (8, 14)  # The gRPC codes RESOURCE_EXHAUSTED and UNAVAILABLE.
 _SINGLE_SHOT_INSTRUCTION = " Show everything in one continuous shot, with no cuts."
 _SINGLE_SHOT_PATTERN = re.compile(r"\bno\s+cuts\b|\bone\s+continuous\s+shot\b", re.IGNORECASE)
+# Gemini bills these tokens beside the image or the video.
+_TYPICAL_INPUT_TOKENS, _MAX_IMAGE_TOKENS = 1500, 3000
+_TYPICAL_THINKING_TOKENS, _MAX_OUTPUT_TOKENS = 300, 65_536
+# The tokens that the price of an image or a second covers, for a response that does not itemize them.
+_TOKENS_PER_IMAGE, _TOKENS_PER_SECOND = 1120, 5792
 
 
 class _GoogleGenerator(HostedGenerator):
+    def compute_max_cost(self, price: Price, prompt: str) -> float:
+        """See `HostedGenerator.compute_max_cost`."""
+        input_tokens = len(prompt.encode()) + _MAX_IMAGE_TOKENS
+        return self._compute_cost(price, 1, input_tokens, _MAX_OUTPUT_TOKENS)
+
+    def estimate_cost(self, price: Price, prompt: str) -> float:
+        """See `HostedGenerator.estimate_cost`."""
+        return self._compute_cost(price, 1, _TYPICAL_INPUT_TOKENS, _TYPICAL_THINKING_TOKENS)
+
     def get_input_size(self, size: Size) -> Size:
         """Return the smallest 16:9 size that contains `size`. The service would crop any other shape."""
         return compute_enclosing_size(size, _ASPECT)
@@ -39,6 +53,15 @@ class _GoogleGenerator(HostedGenerator):
         """Create the client, raising `MmgrError` if an environment variable is missing."""
         self._client = create_google_client(self.model)
 
+    def _compute_cost(self, price: Price, output_count: int, input_tokens: int, text_tokens: int) -> float:
+        """Return the price of `output_count` images or videos, plus the prompt, text and thinking tokens."""
+        return price.compute_cost(
+            seconds=output_count * self.settings.get("seconds", 0),
+            images=output_count if self.modality == "image" else 0,
+            input_tokens=input_tokens,
+            output_tokens=text_tokens,
+        )
+
 
 class _GoogleVideo(_GoogleGenerator):
     modality = "video"
@@ -46,10 +69,6 @@ class _GoogleVideo(_GoogleGenerator):
 
     def _get_default_settings(self) -> dict[str, Any]:
         return {"seconds": 8}
-
-    def compute_max_cost(self, price: Price, prompt: str) -> float:
-        """See `HostedGenerator.compute_max_cost`."""
-        return price.compute_cost(seconds=self.settings["seconds"])
 
 
 class Veo(_GoogleVideo):
@@ -145,34 +164,32 @@ class Omni(_GoogleVideo):
             if interaction.status in ("queued", "in_progress"):
                 return None
             if interaction.status == "completed" and (video := interaction.output_video):
-                return Result(identify_media(b64decode(video.data or "")), model_version=interaction.model)
+                content = identify_media(b64decode(video.data or ""))
+                cost = self._compute_actual_cost(interaction.usage, video_count=1)
+                return Result(content, model_version=interaction.model, cost_usd=cost)
+        token_cost = self._compute_actual_cost(interaction.usage, video_count=0)
         errors = [*(interaction.errors or ()), *(getattr(s, "error", None) for s in interaction.steps or ())]
         message = " ".join(f"{error.code or ''} {error.message}".strip() for error in errors if error)
         if interaction.status == "completed" and not message:
             refusal = f"The response contained no video. {interaction.output_text or ''}"
-            # The text is billed, so the reserved cost is kept.
-            return Result(None, reason=refusal.strip(), model_version=interaction.model)
-        return self._handle_job_error(message or interaction.status, interaction.model)
+            return Result(None, refusal.strip(), interaction.model, token_cost)
+        result = self._handle_job_error(message or interaction.status, interaction.model)
+        return replace(result, cost_usd=token_cost or result.cost_usd)
+
+    def _compute_actual_cost(self, usage: Any, video_count: int) -> float | None:
+        if not (usage and usage.total_input_tokens and self.model.price):
+            return None
+        tokens = {part.modality: part.tokens or 0 for part in usage.output_tokens_by_modality or ()}
+        video_tokens = tokens.get("video", video_count * self.settings["seconds"] * _TOKENS_PER_SECOND)
+        text_tokens = max(tokens.get("text", 0), (usage.total_output_tokens or 0) - video_tokens)
+        text_tokens += usage.total_thought_tokens or 0
+        return self._compute_cost(self.model.price, video_count, usage.total_input_tokens, text_tokens)
 
 
 class GeminiImage(_GoogleGenerator):
     """A Gemini image model."""
 
     modality = "image"
-
-    _TYPICAL_INPUT_TOKENS, _MAX_IMAGE_TOKENS = 1500, 3000
-    _TYPICAL_THINKING_TOKENS, _MAX_OUTPUT_TOKENS = 300, 32_768
-
-    def compute_max_cost(self, price: Price, prompt: str) -> float:
-        """See `HostedGenerator.compute_max_cost`."""
-        tokens = len(prompt.encode()) + self._MAX_IMAGE_TOKENS
-        return price.compute_cost(images=1, input_tokens=tokens, output_tokens=self._MAX_OUTPUT_TOKENS)
-
-    def estimate_cost(self, price: Price, prompt: str) -> float:
-        """See `HostedGenerator.estimate_cost`."""
-        return price.compute_cost(
-            images=1, input_tokens=self._TYPICAL_INPUT_TOKENS, output_tokens=self._TYPICAL_THINKING_TOKENS
-        )
 
     def generate(self, request: Request) -> Result:
         """Return the image for `request`, or a refusal, raising `ProviderError` on failure."""
@@ -207,14 +224,12 @@ class GeminiImage(_GoogleGenerator):
             return Result(identify_media(None))
         return Result(None, f"The response contained no image ({finish_reason.name}).", version, cost)
 
-    def _compute_actual_cost(self, usage: Any, images: int) -> float | None:
-        if not (usage and self.model.price):
+    def _compute_actual_cost(self, usage: Any, image_count: int) -> float | None:
+        if not (usage and usage.prompt_token_count and self.model.price):
             return None
-        text = sum(
-            part.token_count or 0 for part in usage.candidates_tokens_details or () if part.modality == "TEXT"
-        )
-        return self.model.price.compute_cost(
-            images=images,
-            input_tokens=usage.prompt_token_count or 0,
-            output_tokens=text + (usage.thoughts_token_count or 0),
-        )
+        # The details may list only the image tokens, so the text tokens are the remainder of the total.
+        tokens = {part.modality: part.token_count or 0 for part in usage.candidates_tokens_details or ()}
+        image_tokens = tokens.get("IMAGE", image_count * _TOKENS_PER_IMAGE)
+        text_tokens = max(tokens.get("TEXT", 0), (usage.candidates_token_count or 0) - image_tokens)
+        text_tokens += usage.thoughts_token_count or 0
+        return self._compute_cost(self.model.price, image_count, usage.prompt_token_count, text_tokens)
