@@ -3,9 +3,10 @@ VENV ?= .venv
 PADDLE ?= .venv-paddle
 BIN := $(VENV)/bin
 EXAMPLE ?= .venv-example
+LOWEST ?= .venv-lowest
 MIN_SDKS ?= $(VENV)/min-sdks
 
-.PHONY: demo test lint test-paddle test-min-sdks test-example
+.PHONY: demo test lint test-paddle test-lowest test-min-sdks test-example
 
 demo: $(VENV)/.core
 	$(BIN)/mmgr demo
@@ -17,6 +18,13 @@ test: $(VENV)/.dev
 test-paddle: $(PADDLE)/.ready
 	OMP_NUM_THREADS=1 $(PADDLE)/bin/pytest -q tests/sudoku/test_paddle.py tests/test_stress.py \
 		-k "test_paddle or 480p or warp-2 or title or zoom or watermark"
+
+# The lowest versions that setup.cfg declares must give the same editions and verdicts as those in $(VENV).
+test-lowest: $(VENV)/.dev $(LOWEST)/.ready
+	OMP_NUM_THREADS=1 $(BIN)/python tests/print_results.py >$(LOWEST)/expected.txt & \
+		OMP_NUM_THREADS=1 $(LOWEST)/bin/python tests/print_results.py >$(LOWEST)/actual.txt && wait $$!
+	diff $(LOWEST)/expected.txt $(LOWEST)/actual.txt
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q tests/vision/test_media_decoding.py tests/core/test_evaluate_module.py
 
 # The service tests, against the lowest SDK versions that the api extra declares.
 test-min-sdks: $(VENV)/.dev $(MIN_SDKS)/.ready
@@ -44,7 +52,13 @@ $(VENV)/.core: setup.cfg | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev: setup.cfg constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[api,app,local,dev]"
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[api,app,local,server,dev]"
+	touch $@
+
+# The api extra is left out, because the SDKs require a later pydantic.
+$(LOWEST)/.ready: setup.cfg | $(VENV)/.dev
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct -e ".[server]" "pytest>=8" "hypothesis>=6.100"
 	touch $@
 
 $(MIN_SDKS)/.ready: setup.cfg | $(BIN)/pip

@@ -20,7 +20,7 @@ def build_features(task: Task) -> datasets.Features:
     return datasets.Features(
         {
             **dict.fromkeys(("id", "task", "domain"), text),
-            "abilities": datasets.List(text),
+            "abilities": datasets.Sequence(text),
             "difficulty": text,
             **{column: datasets.Image() for column in IMAGE_COLUMNS},
             **{f"prompt_{modality}": text for modality in MODALITIES},

@@ -6,13 +6,14 @@ from pathlib import Path
 from warnings import catch_warnings
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError, features
 
 from mmgr_core.errors import UnreadableOutput
 from mmgr_core.media.formats import MAX_IMAGE_PIXELS, MAX_VIDEO_PIXELS, check_frame_count, check_size
 from mmgr_core.media.frames import Frame, RgbFrame
 
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "AVIF")
+# Pillow has an AVIF plug-in from version 11.2.
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", *(["AVIF"] if "avif" in features.modules else []))
 _DEFAULT_FRAME_MS = 100
 
 
