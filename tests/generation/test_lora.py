@@ -1,7 +1,9 @@
 """`--set lora=SOURCE` against diffusers' own LoRA loading, on tiny random weights."""
 
 import hashlib
+from functools import partial
 
+import huggingface_hub
 import numpy as np
 import pytest
 
@@ -106,14 +108,24 @@ def test_a_hub_model_with_a_lora_is_not_reported_as_the_base_model(generate, tmp
     assert "Skipping sports" in message
 
 
-@pytest.mark.parametrize("source", ["owner/repository", "owner/repository/high/lora.safetensors"])
-def test_a_hub_source_names_a_repository_and_optionally_a_file(monkeypatch, tmp_path, source):
-    (tmp_path / "download").write_bytes(b"weights")
-    files = {("owner/repository", "high/lora.safetensors"): tmp_path / "download"}
-    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _: ["README.md", "high/lora.safetensors"])
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *key: files[key])
-    (lora,) = resolve_loras({"lora": source}, CONFIGS["qwen-image"])
-    assert lora.sha256 == hashlib.sha256(b"weights").hexdigest()
+@pytest.mark.parametrize("member", ["", "/step-9", "/step-9/lora.safetensors"])
+@pytest.mark.parametrize("is_offline", [False, True])
+def test_a_hub_source_names_a_repository_and_optionally_a_path(monkeypatch, tmp_path, member, is_offline):
+    repository, commit = tmp_path / "models--owner--repository", "0" * 40
+    files = {"step-9/lora.safetensors": "weights", "step-9/adapter_config.json": '{"lora_alpha": 3}'}
+    for name, text in {f"snapshots/{commit}/{name}": text for name, text in files.items()}.items():
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (repository / name).write_text(text)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", is_offline)
+    if not is_offline:
+        download = partial(huggingface_hub.hf_hub_download, local_files_only=True)
+        monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _: ["README.md", *files])
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    (lora,) = resolve_loras({"lora": f"owner/repository{member}"}, CONFIGS["qwen-image"])
+    assert (lora.sha256, lora.peft_config) == (hashlib.sha256(b"weights").hexdigest(), {"lora_alpha": 3})
 
 
 @pytest.mark.parametrize("defect", ["other_model", "extra_layer", "truncated"])
