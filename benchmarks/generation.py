@@ -120,7 +120,13 @@ class Benchmark:
         dtype = getattr(torch, config.settings["dtype"])
         pipeline = build_random_pipeline(self._model_name, self._is_tiny, dtype, str(self._device))
         configure_pipeline(pipeline, config)  # The stock mode also gets Qwen's position fix.
-        engine = Engine(lambda: (pipeline, "random"), config, self._device)
+
+        def get_pipeline() -> tuple[Any, str]:
+            if engine.fallback_reasons:
+                raise SystemExit(f"An optimization failed in the mode {mode}: {engine.fallback_reasons}")
+            return pipeline, "random"
+
+        engine = Engine(get_pipeline, config, self._device)
 
         def generate(call_config: PipelineConfig, seed: int) -> Content:
             inputs = build_inputs(call_config, seed)
@@ -135,6 +141,7 @@ class Benchmark:
         hook.remove()
         result = {"warm_up_seconds": read_clock() - start}
         result["denoiser_relative_error"] = self._measure_denoiser_error(pipeline.transformer, mode)
+        result["check_errors"] = engine.check_errors
         return result | self._measure_output(pipeline, lambda: generate(config, 0), mode)
 
     def _capture_inputs(self, _model: Any, _args: Any, kwargs: dict[str, Any]) -> None:
@@ -149,7 +156,9 @@ class Benchmark:
             }
             with upcast_to_float32(model):
                 self._float32_prediction = model(**inputs | upcast_inputs)[0]
-        prediction = type(model).forward(model, **inputs)[0]  # Bypasses the step cache.
+        elif mode == "fast":
+            model.forward.clear_history()  # Otherwise the step cache would extrapolate this pass.
+        prediction = model(**inputs)[0]
         return ((prediction - self._float32_prediction).norm() / self._float32_prediction.norm()).item()
 
     def _measure_output(self, pipeline: Any, generate: Callable[[], Content], mode: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Compilation, encoding caches, step caching and fp8, on tiny random weights."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -30,7 +31,7 @@ def record_predictions(pipeline):
     ("name", "fast_method"),
     [("wan-2.2", None), ("wan-2.2", "step_cache"), ("wan-2.2-5b", None), ("qwen-image", None)],
 )
-def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(name, fast_method):
+def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(monkeypatch, name, fast_method):
     torch.compiler.reset()
     graphs = []
 
@@ -39,14 +40,17 @@ def test_one_compiled_graph_serves_all_blocks_and_prompts_and_matches_stock(name
         return graph.forward
 
     (engine, pipeline), (reference, stock) = build_engine(name, fast_method), build_engine(name, fast_method)
-    for model in optimizations.get_denoisers(pipeline):
-        optimizations.compile_denoiser(model, engine.config.family, record_graph)
     actual, expected = record_predictions(pipeline), record_predictions(stock)
-    generate_array(engine)
     generate_array(reference)
+    monkeypatch.setattr(optimizations, "supports_device", lambda _: True)
+    monkeypatch.setattr(optimizations, "select_attention_backend", lambda *_: "native")
+    monkeypatch.setattr(
+        optimizations, "compile_denoiser", partial(optimizations.compile_denoiser, backend=record_graph)
+    )
+    generate_array(engine)
     torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-5)
     generate_array(engine, "c d e", "blue")
-    assert len(graphs) == 1
+    assert len(graphs) == 1 and "compilation" in engine.check_errors and not engine.fallback_reasons
 
 
 def test_5b_embeds_only_the_distinct_timesteps():

@@ -30,8 +30,6 @@ def apply_rotary_table(states: torch.Tensor, table: RotaryTable) -> torch.Tensor
 class WanSelfAttentionProcessor:
     """Self-attention of a Wan block. `rotary_table` comes from `build_rotary_table`."""
 
-    _attention_backend = None  # Assigned by `set_attention_backend`.
-
     def __call__(
         self, attention: Any, states: torch.Tensor, _context: None, _mask: None, rotary_table: RotaryTable
     ) -> torch.Tensor:
@@ -42,15 +40,12 @@ class WanSelfAttentionProcessor:
             apply_rotary_table(query, rotary_table),
             apply_rotary_table(key, rotary_table),
             attention.to_v(states).unflatten(2, head_shape),
-            backend=self._attention_backend,
         )
         return attention.to_out[0](output.flatten(2, 3))
 
 
 class QwenJointAttentionProcessor:
     """Joint text and image attention of a Qwen block. `image_rotary_emb` holds two rotary tables."""
-
-    _attention_backend = None  # Assigned by `set_attention_backend`.
 
     def __call__(
         self,
@@ -86,6 +81,5 @@ class QwenJointAttentionProcessor:
             torch.cat(keys, dim=1),
             values.unflatten(2, head_shape),
             attn_mask=attention_mask,
-            backend=self._attention_backend,
         ).flatten(2, 3)
         return attention.to_out[0](output[:, text_length:]), attention.to_add_out(output[:, :text_length])

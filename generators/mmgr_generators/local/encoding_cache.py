@@ -35,10 +35,12 @@ class EncodingCache:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         key = self._get_context_key(), _build_key([args, sorted(kwargs.items())])
-        if key in self._entries:
-            encoding, device = self._entries[key]
-            return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), encoding)
-        encoding = self._encode(*args, **kwargs)
+        if key not in self._entries:
+            self._store_encoding(key, self._encode(*args, **kwargs))
+        encoding, device = self._entries[key]
+        return tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), encoding)
+
+    def _store_encoding(self, key: Hashable, encoding: Any) -> None:
         tensors = [leaf for leaf in tree_leaves(encoding) if isinstance(leaf, torch.Tensor)]
         self._entries[key] = tree_map_only(torch.Tensor, torch.Tensor.cpu, encoding), tensors[0].device
         self._available_bytes -= sum(tensor.nbytes for tensor in tensors)
@@ -46,7 +48,6 @@ class EncodingCache:
             self._overflow_keys.append(key)
             if len(self._overflow_keys) > _MIN_RECENT_ENTRIES:
                 del self._entries[self._overflow_keys.pop(0)]
-        return encoding
 
 
 def hash_image(image: Image.Image | None) -> bytes | None:

@@ -24,6 +24,11 @@ _TRIAL_TIME_MARGIN = 1.05
 _STOCK_NORM_EPSILON = 1e-12
 
 
+def supports_device(device: torch.device) -> bool:
+    """Return whether these optimizations save time on `device`."""
+    return device.type == "cuda"
+
+
 def get_denoisers(pipeline: Any) -> list[Any]:
     """Return the pipeline's denoisers. Wan-2.2 A14B has a high-noise and a low-noise expert."""
     candidates = (getattr(pipeline, name, None) for name in ("transformer", "transformer_2", "unet"))
@@ -46,7 +51,6 @@ def compile_denoiser(model: Any, family: str, backend: Any = "inductor") -> None
         family: "wan" and "qwen" also get fusable attention processors.
         backend: The `torch.compile` backend.
     """
-    torch._dynamo.config.suppress_errors = True  # A machine without a working compiler runs uncompiled.
     if family == "wan":
         _compile_wan(model, backend)
     elif family == "qwen":
