@@ -1,5 +1,6 @@
 """Converting NumPy arrays and torch tensors of any axis order and value range to RGB frames."""
 
+import math
 from typing import Any
 
 import cv2
@@ -15,6 +16,7 @@ ValueRange = tuple[float, float]  # The float values of black and white.
 LAYOUTS = ("BCHW", "BHWC", "BTCHW", "BTHWC", "BCTHW")
 _CHANNEL_COUNTS = (3, 4)
 _MAX_OVERSHOOT = 0.5  # As a fraction of the value range. A decoder's output overshoots at sharp edges.
+_MAX_CHUNK_VALUES = 2**24  # Bounds the temporary memory on a GPU that is also training.
 
 
 class ValueRangeError(MmgrError):
@@ -68,13 +70,12 @@ def convert_to_rgb(image: Any, value_range: ValueRange | None = None) -> np.ndar
     """
     if isinstance(image, Image.Image):
         return convert_image_to_rgb(image)
-    if hasattr(image, "detach"):
-        image = image.detach().cpu()
-        image = image.float() if image.is_floating_point() else image
-    pixels = np.asarray(image)
+    pixels = quantize_on_device(image, value_range) if hasattr(image, "detach") else np.asarray(image)
     is_planar = pixels.ndim == 3 and pixels.shape[0] in _CHANNEL_COUNTS and pixels.shape[2] > 4
     if not (pixels.ndim == 2 or is_planar or (pixels.ndim == 3 and pixels.shape[2] in _CHANNEL_COUNTS)):
-        raise MmgrError(f"A frame is (H, W, 3) or (3, H, W), and a clip stacks them; not {pixels.shape}.")
+        raise MmgrError(
+            f"A frame is (H, W, 3) or (3, H, W), and a clip stacks them; not {tuple(pixels.shape)}."
+        )
     height, width = pixels.shape[1:] if is_planar else pixels.shape[:2]
     formats.check_size(width, height, formats.MAX_IMAGE_PIXELS)
     if is_planar:
@@ -84,18 +85,54 @@ def convert_to_rgb(image: Any, value_range: ValueRange | None = None) -> np.ndar
     return pixels if pixels.shape[2:] == (3,) else convert_image_to_rgb(Image.fromarray(pixels))
 
 
-def _quantize_pixels(pixels: np.ndarray, value_range: ValueRange | None) -> np.ndarray:
+def quantize_on_device(pixels: Any, value_range: ValueRange | None = None) -> Any:
+    """Return a tensor on an accelerator as a CPU tensor, in uint8 if it is float, and anything else as it is.
+
+    This transfers a quarter of the bytes of float32, and waits for the device twice for a whole clip.
+
+    Raises:
+        UnreadableOutput, MmgrError: As `convert_to_rgb` does.
+    """
+    if getattr(pixels, "is_cpu", True):
+        return pixels
+    import torch
+
+    pixels = pixels.detach()
+    if pixels.is_floating_point() and pixels.numel():
+        scale, offset = _compute_scaling(*torch.stack([pixels.amin(), pixels.amax()]).tolist(), value_range)
+        quantized = torch.empty_like(pixels, dtype=torch.uint8, memory_format=torch.contiguous_format)
+        chunk_count = 1 + pixels.numel() // _MAX_CHUNK_VALUES
+        for source, target in zip(pixels.chunk(chunk_count), quantized.chunk(chunk_count), strict=True):
+            target.copy_(source.float().mul(scale).add_(offset).round_().clamp_(0, 255))
+        pixels = quantized
+    return pixels.cpu()
+
+
+def _quantize_pixels(pixels: Any, value_range: ValueRange | None) -> np.ndarray:
+    if hasattr(pixels, "detach"):  # NumPy has no bfloat16.
+        pixels = (pixels.detach().float() if pixels.is_floating_point() else pixels).numpy()
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind != "f":
         raise MmgrError(f"Frames are uint8 from 0 to 255 or float from 0 to 1, not {pixels.dtype}.")
+    pixels = np.asarray(pixels, np.float32)  # Only the first pass reads RAM; the others read the CPU's cache.
+    min_value = float(pixels.min())
+    scale, offset = _compute_scaling(min_value, float(pixels.max()), value_range)
+    if min_value * scale + offset > -0.5:  # This is twice as fast, but mirrors values below black.
+        return cv2.convertScaleAbs(pixels, alpha=scale, beta=offset)
+    return cv2.addWeighted(pixels, scale, pixels, 0, offset, dtype=cv2.CV_8U)
+
+
+def _compute_scaling(
+    min_value: float, max_value: float, value_range: ValueRange | None
+) -> tuple[float, float]:
+    """Validate the extremes of float pixels, and return the scale and offset that map them to 0 to 255."""
     black, white = value_range or (0, 1)
     if not black < white:
         raise MmgrError(f"value_range is {value_range}; it must be (black, white) with black < white.")
-    pixels = np.asarray(pixels, np.float32)
-    min_value, max_value, margin = pixels.min(), pixels.max(), _MAX_OVERSHOOT * (white - black)
-    if not np.isfinite([min_value, max_value]).all():
+    if not (math.isfinite(min_value) and math.isfinite(max_value)):
         raise UnreadableOutput("A frame holds NaN or infinite values.")
+    margin = _MAX_OVERSHOOT * (white - black)
     if min_value < black - margin or max_value > white + margin:
         actual_range = f"from {min_value:.3g} to {max_value:.3g}"
         if value_range:
@@ -107,4 +144,4 @@ def _quantize_pixels(pixels: np.ndarray, value_range: ValueRange | None) -> np.n
             "Name another range with `value_range`, such as (-1, 1)."
         )
     scale = 255 / (white - black)
-    return cv2.addWeighted(pixels, scale, pixels, 0, -black * scale, dtype=cv2.CV_8U)
+    return scale, -black * scale

@@ -12,7 +12,7 @@ from PIL import Image
 
 from mmgr_core.errors import MmgrError, UnreadableOutput
 from mmgr_core.media import formats
-from mmgr_core.media.arrays import ValueRange, convert_to_rgb, resolve_layout
+from mmgr_core.media.arrays import ValueRange, convert_to_rgb, quantize_on_device, resolve_layout
 from mmgr_core.media.frames import Frame, RgbFrame
 from mmgr_core.media.images import convert_image_to_rgb, is_animation, iter_animation_frames, open_image
 from mmgr_core.modality import Modality
@@ -129,7 +129,7 @@ def open_output(
     if ndim == 4 or isinstance(source, list | tuple):
         if len(source) == 1 and modality != "video":
             return ImageOutput(convert_to_rgb(source[0], value_range))
-        return _create_video_from_frames(source, fps, value_range)
+        return _create_video_from_frames(quantize_on_device(source, value_range), fps, value_range)
     shape = f" of shape {tuple(source.shape)}" if hasattr(source, "shape") else ""
     raise MmgrError(
         "An output is a path, a text answer, an image or the frames of one clip, "
