@@ -18,6 +18,7 @@ from mmgr_app.commands.publish import run_publish
 from mmgr_app.commands.report import run_report
 from mmgr_app.commands.review import run_review
 from mmgr_app.commands.score import run_score
+from mmgr_app.commands.serve_rewards import run_serve_rewards
 from mmgr_app.commands.submit import run_submit
 from mmgr_app.commands.view import run_view
 from mmgr_core.errors import MmgrError
@@ -38,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "submit": run_submit,
     "leaderboard": run_leaderboard,
     "publish": run_publish,
+    "serve-rewards": run_serve_rewards,
 }
 
 app = typer.Typer(

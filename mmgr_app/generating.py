@@ -1,7 +1,6 @@
 """Terminal interaction of `mmgr generate`: the plan, the cost confirmation and the final status."""
 
 import math
-import shlex
 import signal
 import sys
 from collections import Counter
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 
 import typer
 
+from mmgr_app.hints import format_score_command
 from mmgr_app.terminal import messages, show_progress
 from mmgr_core.errors import MmgrError
 from mmgr_core.redaction import redact_settings
@@ -18,6 +18,7 @@ from mmgr_core.run.directory import RunDirectory
 from mmgr_core.run.ranks import Rank, get_current_rank
 from mmgr_core.run.records import Status
 from mmgr_core.workers import open_worker_pool
+from mmgr_dataset.short_prompts import SHORT_PROMPTS_NAME, name_prompt_tracks
 from mmgr_generators.hosted.base import HostedGenerator
 from mmgr_generators.hosted.billed_executor import SpendingPolicy
 from mmgr_generators.hosted.budget import CostEstimate, estimate_run_cost
@@ -58,11 +59,11 @@ def run_generation(plan: Plan, options: CostOptions, precision: float | None = N
             f"--precision must be between 0 and {_MAX_PRECISION_POINTS} percentage points, such as 5."
         )
     if hosted_generator and rank.world_size > 1:
-        raise MmgrError("A hosted model needs no launcher. Run it alone, with --workers.")
+        raise MmgrError(f"A hosted model needs no launcher: it has --workers. {rank.describe_launch()}")
     cost = estimate_run_cost(plan, hosted_generator, options.repeat_unknown) if hosted_generator else None
-    if rank.index == 0:
-        for line in _describe_plan(plan, cost, precision):
-            (print if options.dry_run else messages.print)(line)
+    lines = list(_describe_plan(plan, cost, precision)) if rank.index == 0 or options.dry_run else []
+    for line in [*lines, rank.describe_launch()] if rank.world_size > 1 else lines:
+        (print if options.dry_run else messages.print)(line)
     if options.dry_run:
         return
     spending = _confirm_spending(hosted_generator, cost, options) if hosted_generator and cost else None
@@ -84,8 +85,10 @@ def _describe_plan(plan: Plan, cost: CostEstimate | None, precision: float | Non
     )
     if settings := redact_settings(generator.settings):
         yield "Settings: " + ", ".join(f"{name}={value!r}" for name, value in settings.items())
-    if custom_tasks := [task for task in plan.ids if task in plan.writer.manifest.prompt_hashes]:
-        yield f"Other prompts for {', '.join(custom_tasks)}, which are ranked apart."
+    tracks = name_prompt_tracks(plan.writer.manifest.prompt_hashes, generator.modality)
+    if custom_tasks := [task for task in plan.ids if task in tracks]:
+        kind = "Short" if all(tracks[task] == SHORT_PROMPTS_NAME for task in custom_tasks) else "Other"
+        yield f"{kind} prompts for {', '.join(custom_tasks)}, which are ranked apart."
     if precision is not None:
         yield f"The figures are for a full run. Rule-scored tasks stop at about ±{precision:g} points."
     yield from generator.describe_resources(Counter(sample_key.task for sample_key in plan.pending))
@@ -202,4 +205,4 @@ def _report_run_result(plan: Plan, result: RunResult, rank: Rank) -> None:
         if rank.world_size == 1 and not (counts["done"] or counts["refused"]):
             raise typer.Exit(1)
     elif rank.index == 0:
-        messages.print(f"Next: mmgr score {shlex.quote(str(run_directory))}")
+        messages.print(f"Next: {format_score_command(run_directory, plan.data.path)}")

@@ -1,19 +1,21 @@
 """One attempt at one output: calling the generator, and saving its result."""
 
+import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.media.write import Content, write_output
+from mmgr_core.file_errors import name_file_in_errors
+from mmgr_core.media.arrays import ValueRangeError
+from mmgr_core.media.write import Content, EncodedFile, Video, write_output
 from mmgr_core.providers.clients import redact
 from mmgr_core.run.records import OutputRecord, SampleKey
-from mmgr_generators.generator import Generator, Refused, Request, Result, RunStopped
-from mmgr_generators.run_writer import RunWriter
+from mmgr_generators.generator import Refused, Request, Result, RunStopped
+from mmgr_generators.plan import Plan
 
 _MAX_REASON_LENGTH = 1000
 _PACKAGE_DIRECTORY = Path(__file__).parent
@@ -46,35 +48,27 @@ class Attempt:
 class Executor:
     """Executes calls that cost nothing, so a lost call is simply repeated."""
 
-    def __init__(self, generator: Generator, writer: RunWriter, on_message: Callable[[str], None]) -> None:
-        self._generator = generator
-        self._writer = writer
+    def __init__(self, plan: Plan, on_message: Callable[[str], None]) -> None:
+        self._generator = plan.generator
+        self._writer = plan.writer
+        self._version_guard = plan.version_guard
         self._on_message = on_message
-
-    @cached_property
-    def _model_versions(self) -> set[str]:
-        """The model versions that generated this run's outputs."""
-        records = self._writer.directory.load_records()
-        return {r.model_version for r in records if r.status == "done" and r.model_version}
+        self._printed_notes: set[str] = set()
+        self._notes_lock = threading.Lock()
 
     def execute_attempt(self, attempt: Attempt) -> None:
         """Call the generator and store the outcome in `attempt`. Only `RunStopped` propagates."""
         try:
-            attempt.store_result(self._generator.generate(attempt.request))
+            self._store_result(attempt, self._generator.generate(attempt.request))
         except Refused as refusal:
-            attempt.store_result(Result(None, reason=str(refusal)))
+            self._store_result(attempt, Result(None, reason=str(refusal)))
         except RunStopped:
             raise
         except Exception as error:
+            # The remedy is a setting, which a run cannot change once it has a manifest.
+            if isinstance(error, ValueRangeError) and not self._writer.directory.manifest_path.exists():
+                raise RunStopped(str(error)) from None
             attempt.update_record(status="failed", reason=format_error(error))
-        # An edited file or a new commit on the Hub is often the same model, so the run continues.
-        if (version := attempt.record.model_version) and version not in self._model_versions:
-            if self._model_versions:
-                self._on_message(
-                    f"{self._generator.name} has changed: {min(self._model_versions)} made earlier outputs, "
-                    f"and {version} makes these. If it is a different model, use another --out."
-                )
-            self._model_versions.add(version)
 
     def cancel_waiting(self) -> None:
         """Cancel any waiting that a later command can resume."""
@@ -84,13 +78,32 @@ class Executor:
         self._writer.save_record(attempt.sample_key, attempt.record)
         if attempt.content is None:
             return
+        stem = self._writer.directory.get_output_stem(attempt.sample_key)
         try:
-            write_output(attempt.content, self._writer.directory.get_output_stem(attempt.sample_key))
+            with name_file_in_errors(Path(f"{stem}{_get_suffix(attempt.content)}")):
+                write_output(attempt.content, stem)
         except OSError:
             raise
         except Exception as error:
             attempt.update_record(status="failed", reason=format_error(error))
             self._writer.save_record(attempt.sample_key, attempt.record)
+
+    def _store_result(self, attempt: Attempt, result: Result) -> None:
+        """Print the new notes of `result` and store it, raising `RunStopped` if it is another model's."""
+        with self._notes_lock:
+            for note in result.notes:
+                if note not in self._printed_notes:
+                    self._printed_notes.add(note)
+                    self._on_message(redact(note))
+        if version := result.model_version or self._generator.model_version:
+            self._version_guard.check_output(attempt.sample_key.task, version)
+        attempt.store_result(replace(result, model_version=version))
+
+
+def _get_suffix(content: Content) -> str:
+    if isinstance(content, EncodedFile):
+        return content.suffix
+    return ".txt" if isinstance(content, str) else ".mp4" if isinstance(content, Video) else ".png"
 
 
 def format_error(error: Exception) -> str:

@@ -3,31 +3,39 @@
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.files import hash_file
-from mmgr_core.media.arrays import convert_to_rgb
+from mmgr_core.media.arrays import ValueRangeError, convert_to_rgb
 from mmgr_core.media.outputs import ImageOutput, VideoOutput, open_output, resolve_output_path
 from mmgr_core.media.write import Content, EncodedFile, Video
 from mmgr_core.modality import Modality
 from mmgr_core.redaction import redact_assignments, redact_output, redact_settings, redact_text
 from mmgr_generators.generator import Generator, Request, Result, RunStopped, Size
 from mmgr_generators.registry import GeneratorFactory, GeneratorOptions, register_generator
-from mmgr_generators.settings import parse_size
+from mmgr_generators.settings import parse_layout, parse_size, parse_value_range
+from mmgr_generators.source_hash import compute_source_version, find_top_level_spec
 
 DEFAULT_FPS = 16
-_RUNNER_SETTINGS = ("fps", "size")
+_FRAME_SETTING_PARSERS: dict[str, Callable[[object], Any]] = {
+    "layout": parse_layout,
+    "value_range": parse_value_range,
+}
+_RUNNER_SETTINGS = ("fps", "size", *_FRAME_SETTING_PARSERS)
+_ROW_ARGUMENTS = ("task", "id")  # The other columns of a row may reveal the answer.
+_POSITIONAL_ARGUMENTS = ("prompt", "image", "seed")
 
 
 class FunctionGenerator(Generator):
-    """Calls a function with the settings as keyword arguments; `fps` and `size` only if it declares them."""
+    """Calls a function with the settings as keyword arguments.
+
+    It gets `_RUNNER_SETTINGS` and `_ROW_ARGUMENTS` only if it declares them by name.
+    """
 
     def __init__(self, target: str, modality: Modality, settings: Mapping[str, Any], workers: int | None):
         self._source, _, self._function_name = target.rpartition(":")
@@ -40,7 +48,15 @@ class FunctionGenerator(Generator):
         self.modality = modality
         self.workers = workers
         self._arguments = {"fps": DEFAULT_FPS, **settings} if modality == "video" else dict(settings)
-        self.settings = {"function": self.name, **redact_settings(self._arguments)}
+        self._frame_settings: dict[str, Any] = {}
+        self._setting_errors: dict[str, MmgrError] = {}  # The function may have its own use for these names.
+        for name in _FRAME_SETTING_PARSERS.keys() & settings.keys():
+            try:
+                self._frame_settings[name] = _FRAME_SETTING_PARSERS[name](settings[name])
+            except MmgrError as error:
+                self._setting_errors[name] = error
+        self.settings = {"function": self.name, **redact_settings(self._arguments | self._frame_settings)}
+        self.model_version = compute_source_version(self._file or self._source)
         self._size = parse_size(settings["size"]) if "size" in settings else None
         self._fps = self._arguments.get("fps", DEFAULT_FPS)
         if not isinstance(self._fps, int | float) or self._fps <= 0:
@@ -51,27 +67,38 @@ class FunctionGenerator(Generator):
 
     def prepare_run(self, prompts: Mapping[str, Mapping[str, str]]) -> None:
         module = _import_source(self._file or self._source)
-        self._version = f"sha256:{hash_file(Path(module.__file__))[:12]}" if module.__file__ else None
         self._function: Any = getattr(module, self._function_name, None)
         if not callable(self._function):
             raise MmgrError(f"{self._source} has no function '{self._function_name}'.")
         signature = inspect.signature(self._function)
+        for name, setting_error in self._setting_errors.items():
+            if name not in signature.parameters:
+                raise setting_error
         self._keywords = {
             name: value
             for name, value in self._arguments.items()
             if name not in _RUNNER_SETTINGS or name in signature.parameters
         }
+        self._row_arguments = [
+            name
+            for index, (name, parameter) in enumerate(signature.parameters.items())
+            if name in _ROW_ARGUMENTS and name not in self._keywords
+            if index >= len(_POSITIONAL_ARGUMENTS) or parameter.kind is parameter.KEYWORD_ONLY
+        ]
         try:
-            signature.bind("prompt", "image", "seed", **self._keywords)
+            signature.bind(*_POSITIONAL_ARGUMENTS, **dict.fromkeys(self._row_arguments), **self._keywords)
         except TypeError as error:
-            expected = ", ".join(["prompt", "image", "seed", *self._keywords])
+            expected = ", ".join([*_POSITIONAL_ARGUMENTS, *self._row_arguments, *self._keywords])
             actual = redact_assignments(f"{self._function_name}{signature}")
             raise MmgrError(f"{actual} must take ({expected}): {error}.") from None
 
     def generate(self, request: Request) -> Result:
+        keywords = {name: request.row[name] for name in self._row_arguments} | self._keywords
         try:
-            return_value = self._function(request.prompt, request.image, request.seed, **self._keywords)
-            return Result(self._copy_content(return_value), model_version=self._version)
+            return_value = self._function(request.prompt, request.image, request.seed, **keywords)
+            return Result(self._copy_content(return_value))
+        except ValueRangeError as error:
+            raise ValueRangeError(f"{error} On the command line, add --set value_range=-1,1.") from None
         except (RunStopped, SystemExit) as error:
             if isinstance(error, SystemExit) and isinstance(error.code, int | None):
                 raise
@@ -81,11 +108,13 @@ class FunctionGenerator(Generator):
         """Copy `return_value`, since the function may reuse its buffer or file while the output is
         written.
         """
+        layout, value_range = self._frame_settings.get("layout"), self._frame_settings.get("value_range")
+        value_range = tuple(value_range) if value_range else None
         if isinstance(return_value, Iterator):
-            return_value = [convert_to_rgb(frame).copy() for frame in return_value]
+            return_value = [convert_to_rgb(frame, value_range).copy() for frame in return_value]
         if self.modality == "text" and isinstance(return_value, str):
             return redact_output(return_value)
-        output = open_output(return_value, self._fps, self.modality)
+        output = open_output(return_value, self._fps, self.modality, layout, value_range)
         if output.modality != self.modality:
             raise RunStopped(
                 f"{self._function_name} returned {output.modality} in a run of {self.modality}. "
@@ -107,7 +136,7 @@ def is_module_function(target: str) -> bool:
     names = module_name.split(".")
     if not all(name.isidentifier() for name in (*names, function_name)):
         return False
-    return bool(find_spec(names[0]) or PathFinder.find_spec(names[0], [str(Path.cwd())]))
+    return bool(find_top_level_spec(module_name))
 
 
 def _import_source(source: Path | str) -> ModuleType:

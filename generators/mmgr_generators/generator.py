@@ -64,6 +64,7 @@ class Generator(ABC):
     baseline = False
     fast = False
     takes_seed = True
+    model_version: str | None = None  # If it is known in advance, a run of another version is refused early.
     notes: Sequence[str] = ()  # Messages for the user, set by `prepare_run`.
     workers: int | None = None  # Concurrent calls on threads. None calls on the main thread.
 
@@ -78,10 +79,6 @@ class Generator(ABC):
     def needs_other_weights(self, task: Task) -> bool:
         """Return whether `task` needs weights that replace the loaded ones, which makes interleaving slow."""
         return False
-
-    def adopt_run_settings(self, stored_settings: Mapping[str, Any]) -> list[str]:
-        """Take over an existing run's values for defaults that differ from them, and return user messages."""
-        return []
 
     def describe_resources(self, output_counts: Mapping[str, int]) -> list[str]:
         """Return lines on the local time and memory that `output_counts`, keyed by task, will need."""

@@ -1,8 +1,8 @@
-"""The prompts that a run sends: the dataset's own, or those of a `--prompts` file."""
+"""The prompts that a run sends: the dataset's own, the short ones, or those of a `--prompts` file."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from string import Template
 
@@ -11,10 +11,12 @@ import yaml
 from mmgr_core.errors import MmgrError
 from mmgr_core.modality import MODALITIES, Modality
 from mmgr_dataset.built_directory import BuiltDirectory
-from mmgr_dataset.registry import get_task, list_task_names
+from mmgr_dataset.registry import BENCHMARK_TASK_NAMES, get_task, list_task_names
+from mmgr_dataset.short_prompts import get_short_template
+from mmgr_generators.template_syntax import QUOTING_ADVICE, convert_placeholders, restore_latex
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
-_DEFAULT_KEY = "default"
+DEFAULT_KEY = "default"
 _ORIGINAL_PROMPT_FIELD = "prompt"
 
 
@@ -26,7 +28,7 @@ def load_prompt_templates(path: Path, modality: Modality) -> dict[str, str]:
         modality: The run's modality.
 
     Returns:
-        The template for `modality` of each installed task that has one.
+        The template for `modality` of each key that has one.
 
     Raises:
         MmgrError: The file is unreadable or invalid.
@@ -41,17 +43,54 @@ def load_prompt_templates(path: Path, modality: Modality) -> dict[str, str]:
         root = yaml.compose(text, yaml.SafeLoader)
     except UnicodeDecodeError:
         raise MmgrError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise MmgrError(f"The prompts file {path} cannot be read: {error}") from None
-    task_names, templates = list_task_names(), {}
-    for name, node in _iter_entries(path, root, [*task_names, _DEFAULT_KEY]):
-        is_mapping = isinstance(node, yaml.MappingNode)
+    except OSError as error:
+        raise MmgrError(f"--prompts takes 'short' or a file, and {path} cannot be read: {error}") from None
+    except json.JSONDecodeError as error:
+        raise MmgrError(f"{path} cannot be read: {error.msg} in {error.doc}. {QUOTING_ADVICE}") from None
+    except (ValueError, yaml.YAMLError) as error:
+        raise MmgrError(f"The prompts file {path} cannot be read: {error}\n{QUOTING_ADVICE}") from None
+    templates = {}
+    for name, node in _iter_entries(path, root, [*list_task_names(), DEFAULT_KEY]):
+        is_mapping, field_names = isinstance(node, yaml.MappingNode), _list_field_names(name)
         for key, template_node in _iter_entries(path, node, MODALITIES) if is_mapping else [(modality, node)]:
-            template = _parse_template(path, template_node)
+            template = _parse_template(path, template_node, field_names)
             if key == modality:
                 templates[name] = template
-    default = templates.pop(_DEFAULT_KEY, None)
-    return (dict.fromkeys(task_names, default) if default else {}) | templates
+    return templates
+
+
+def check_templates_state_problems(
+    data: BuiltDirectory, templates: Mapping[str, str], ids: Mapping[str, Sequence[str]]
+) -> list[str]:
+    """Check that the result of `load_prompt_templates` gives the model the problems in `ids`, by task.
+
+    Returns:
+        A note on the templates that leave the whole problem to the input image.
+
+    Raises:
+        MmgrError: A template omits what no input image shows.
+    """
+    constant_tasks = []
+    for task, task_ids in ids.items():
+        if (template := templates.get(task, templates.get(DEFAULT_KEY))) is None:
+            continue
+        names, axes = set(Template(template).get_identifiers()), data.read_axes(task)
+        has_described_goal = any(axes[id_].get("goal_type") == "description" for id_ in task_ids)
+        if has_described_goal and names.isdisjoint({_ORIGINAL_PROMPT_FIELD, "goal"}):
+            raise MmgrError(f"The {task} template does not say where to go. Add $prompt or $goal.")
+        if not names and not get_task(task).has_input_image:
+            raise MmgrError(f"The {task} template gives the model no task and no image. Add $prompt.")
+        constant_tasks += [] if names else [task]
+    if len(default_tasks := [task for task in constant_tasks if task not in templates]) > 1:
+        raise MmgrError(
+            f"The default template gives the model no task: {', '.join(default_tasks)} would get the same "
+            "text. Add $prompt, or give each task its own template."
+        )
+    note = (
+        f"The template for {', '.join(constant_tasks)} has no placeholder, so it replaces the task's "
+        "instructions. To add to them, include $prompt."
+    )
+    return [note] if constant_tasks else []
 
 
 def read_prompts(data: BuiltDirectory, task: str, modality: Modality, template: str | None) -> dict[str, str]:
@@ -78,6 +117,13 @@ def read_prompts(data: BuiltDirectory, task: str, modality: Modality, template: 
         for name, pattern in patterns.items():
             if match := pattern.fullmatch(row[f"prompt_{name}"] or ""):
                 fields = match.groupdict() | fields
+        if template == get_short_template(task, modality) and not patterns[modality].fullmatch(
+            fields["prompt"]
+        ):
+            raise MmgrError(
+                f"The short prompts describe the current {task} problems, and those in {data.path} are "
+                "imported, edited or from another release. Build a new directory, or write a prompts file."
+            )
         try:
             prompts[row["id"]] = Template(template).substitute(fields)
         except KeyError as error:
@@ -97,23 +143,40 @@ def _iter_entries(
     for key_node, value_node in node.value:
         key, location = str(key_node.value).lower(), _format_location(path, key_node)
         if key not in allowed_keys:
-            raise MmgrError(f"{location}: '{key_node.value}' is not one of {', '.join(allowed_keys)}.")
+            advice = (
+                " Put a template that starts with { in quotes."
+                if node.flow_style and not value_node.value
+                else ""
+            )
+            raise MmgrError(
+                f"{location}: '{key_node.value}' is not one of {', '.join(allowed_keys)}.{advice}"
+            )
         if key in seen_keys:
             raise MmgrError(f"{location}: {key} has two templates. Keep one.")
         seen_keys.add(key)
         yield key, value_node
 
 
-def _parse_template(path: Path, node: yaml.Node) -> str:
+def _list_field_names(key: str) -> set[str]:
+    """Return the placeholders of the benchmark's tasks and of the task `key`."""
+    tasks = map(get_task, {*BENCHMARK_TASK_NAMES, key} - {DEFAULT_KEY})
+    templates = (Template(text) for task in tasks for text in task.prompts.values())
+    return {_ORIGINAL_PROMPT_FIELD}.union(*(template.get_identifiers() for template in templates))
+
+
+def _parse_template(path: Path, node: yaml.Node, field_names: set[str]) -> str:
     location = _format_location(path, node)
     is_null = node.tag == "tag:yaml.org,2002:null"
     if not isinstance(node, yaml.ScalarNode) or is_null or not node.value.strip():
         raise MmgrError(f"{location}: a template must be a nonempty string.")
     if node.style is None and re.match(r"[ \t]+#", (node.end_mark.buffer or "")[node.end_mark.pointer :]):
         raise MmgrError(f"{location}: YAML reads the text after # as a comment. Put the template in quotes.")
-    if not Template(node.value).is_valid():
-        raise MmgrError(f"{location}: a $ must start a placeholder. Write $$ for a dollar sign.")
-    return node.value.strip()
+    source = (node.start_mark.buffer or "")[node.start_mark.pointer : node.end_mark.pointer]
+    try:
+        template = restore_latex(node.value, source) if node.style == '"' else node.value
+        return convert_placeholders(template, field_names).strip()
+    except MmgrError as error:
+        raise MmgrError(f"{location}: {error}") from None
 
 
 def _format_location(path: Path, node: yaml.Node) -> str:

@@ -42,9 +42,7 @@ def execute_plan(
     """
     billed_generator = get_billed_generator(plan.generator)
     if billed_generator is None:
-        return Runner(
-            plan, Executor(plan.generator, plan.writer, listener.on_message), rank, listener
-        ).execute_plan()
+        return Runner(plan, Executor(plan, listener.on_message), rank, listener).execute_plan()
     if spending is None:
         raise MmgrError(
             f"{billed_generator.name} costs money, so it needs a cap: use `mmgr generate --max-cost`."
@@ -56,7 +54,7 @@ def execute_plan(
         raise MmgrError(f"Another command is spending on {plan.writer.path}. Wait for it, or stop it.")
     try:
         return Runner(
-            plan, BilledExecutor(billed_generator, plan.writer, spending, listener.on_message), rank, listener
+            plan, BilledExecutor(plan, billed_generator, spending, listener.on_message), rank, listener
         ).execute_plan()
     finally:
         lock.release()

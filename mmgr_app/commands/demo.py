@@ -19,6 +19,7 @@ def run_demo(
     from mmgr_app.printing import print_summary
     from mmgr_app.report.page import write_report
     from mmgr_app.terminal import messages, show_progress
+    from mmgr_core.run.ranks import get_current_rank
     from mmgr_core.workers import count_usable_cores
     from mmgr_dataset import get_task
     from mmgr_dataset.build import build_rows
@@ -26,6 +27,8 @@ def run_demo(
     from mmgr_generators.session import generate_run
     from mmgr_metrics.runs.scoring import score_run
 
+    if (rank := get_current_rank()).world_size > 1:
+        raise MmgrError(f"The demo runs in one process, without a launcher. {rank.describe_launch()}")
     data = out / "mmgr"
     rows = {
         name: build_rows(get_task(name), 0, None, count_usable_cores(), jobs)
@@ -48,8 +51,7 @@ def run_demo(
                 on_progress=on_progress,
             )
             scored = score_run(run, built_directory, on_progress=on_progress)
-            if scored is None:
-                raise MmgrError("The demo runs in one process, without a launcher.")
+            assert scored
             report = write_report(scored, built_directory, on_progress)
         print_summary(scored)
         print(f"Report: {report}\n")

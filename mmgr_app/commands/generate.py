@@ -30,7 +30,10 @@ def run_generate(
         ),
     ] = None,
     prompts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Other prompt templates, in YAML. Ranked separately.")
+        str | None,
+        typer.Option(
+            metavar="short|FILE", help="Prompts of 128 tokens, or templates in YAML. Ranked separately."
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -40,6 +43,12 @@ def run_generate(
         bool, typer.Option("--fast", help="Wan and Qwen: fp8 and step caching. Ranked separately.")
     ] = False,
     name: Annotated[str | None, typer.Option(help="The model name to use in reports.")] = None,
+    same_model: Annotated[
+        bool,
+        typer.Option(
+            "--same-model", help="Resume after an edit of the model that changes no output. Recorded."
+        ),
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=256, help="Concurrent calls: 4 for a hosted model.")
     ] = None,
@@ -73,9 +82,12 @@ def run_generate(
     from mmgr_generators.registry import GeneratorOptions
     from mmgr_generators.settings import parse_pairs, parse_settings
 
-    selection = Selection(tasks or (), samples, limit, parse_pairs(where or (), "--where"), prompts)
+    templates: Path | Literal["short"] | None = (
+        "short" if prompts == "short" else Path(prompts) if prompts else None
+    )
+    selection = Selection(tasks or (), samples, limit, parse_pairs(where or (), "--where"), templates)
     generator = create_generator(
         model, GeneratorOptions(modality, parse_settings(settings or ()), workers, fast, name)
     )
-    plan = plan_run(generator, BuiltDirectory(data), out, selection)
+    plan = plan_run(generator, BuiltDirectory(data), out, selection, same_model)
     run_generation(plan, CostOptions(dry_run, max_cost, yes, repeat_unknown), precision)

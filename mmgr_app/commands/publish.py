@@ -35,6 +35,7 @@ def run_publish(
     from mmgr_app.publishing.repositories import PARTS, write_repos
     from mmgr_app.terminal import messages, show_progress
     from mmgr_core.errors import MmgrError
+    from mmgr_core.file_errors import name_file_in_errors
     from mmgr_dataset.built_directory import BuiltDirectory
     from mmgr_dataset.registry import BENCHMARK_TASK_NAMES
 
@@ -50,11 +51,14 @@ def run_publish(
                 f"{data} lacks {', '.join(missing_tasks)}, so the dataset and the leaderboard will too."
             )
     if dry_run:
-        for repo in write_repos(data, org, dry_run, parts, gate_apps):
+        with name_file_in_errors(dry_run):
+            repos = write_repos(data, org, dry_run, parts, gate_apps)
+        for repo in repos:
             print(f"{repo.kind} {repo.id}: {repo.directory}")
         return
     with TemporaryDirectory() as temporary_directory, show_progress() as on_progress:
-        repos = write_repos(data, org, Path(temporary_directory), parts, gate_apps)
+        with name_file_in_errors(Path(temporary_directory)):
+            repos = write_repos(data, org, Path(temporary_directory), parts, gate_apps)
         upload_repos(repos, public, on_progress)
     for repo in repos:
         print(f"{repo.kind} {repo.id}: {'public' if public else 'private'}")

@@ -29,13 +29,13 @@ def run_report(
     from rich.console import Console
     from rich.table import Table
 
+    from mmgr_app.hints import require_scores
     from mmgr_app.report.comparison import Comparison
     from mmgr_app.report.exports import format_text_rows
     from mmgr_app.report.page import write_comparison
     from mmgr_app.terminal import messages
-    from mmgr_metrics.score_files import load_scored_run
 
-    scored_runs = [load_scored_run(run, scores) for run in runs]
+    scored_runs = [require_scores(run, scores, data) for run in runs]
     page_path, main_table = write_comparison(scored_runs, out, x_setting)
     headings, *rows = format_text_rows(main_table)
     table = Table(box=None, caption=f"Protocol: {main_table.protocol}", caption_justify="left")
@@ -49,7 +49,9 @@ def run_report(
     messages.print(f"Open {page_path}. The same tables are beside it as .md, .csv and .tex.")
     if paper or problems:
         from mmgr_app.report.paper_files import write_paper_files
+        from mmgr_core.file_errors import name_file_in_errors
         from mmgr_dataset.built_directory import BuiltDirectory
 
-        write_paper_files(Comparison(scored_runs), BuiltDirectory(data), problems or [], out)
+        with name_file_in_errors(out):
+            write_paper_files(Comparison(scored_runs), BuiltDirectory(data), problems or [], out)
         messages.print(f"paper-table and paper-figure are in {out}, as .tex, .pdf and .png.")

@@ -19,6 +19,7 @@ def run_review(
     scores: ScoresOption = None,
 ) -> None:
     """Label a run's outputs in the browser, to check the scorers against people."""
+    from mmgr_app.hints import require_scores
     from mmgr_app.player.server import PageServer
     from mmgr_app.report.page import write_report
     from mmgr_app.review.labels import read_label_files
@@ -30,7 +31,7 @@ def run_review(
     from mmgr_dataset.built_directory import BuiltDirectory
     from mmgr_metrics.score_files import load_scored_run
 
-    scored, built_directory = load_scored_run(run, scores), BuiltDirectory(data)
+    scored, built_directory = require_scores(run, scores, data), BuiltDirectory(data)
     selected_tasks = {get_task(task).name for task in tasks or scored.summary.tasks}
     if missing_tasks := selected_tasks - scored.summary.tasks.keys():
         raise MmgrError(

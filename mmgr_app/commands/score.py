@@ -40,6 +40,7 @@ def run_score(
     from mmgr_app.printing import print_summary
     from mmgr_app.report.page import write_report
     from mmgr_app.terminal import messages, show_progress
+    from mmgr_core.run.ranks import get_current_rank
     from mmgr_dataset.built_directory import BuiltDirectory
     from mmgr_metrics.options import ReaderOptions
     from mmgr_metrics.runs.scoring import RunSettings, score_run
@@ -60,7 +61,8 @@ def run_score(
         scored = score_run(run, built_directory, settings, on_progress)
     if scored is None:
         messages.print(
-            "This rank's shard is scored. The last rank to finish writes the scores and the report."
+            "This rank's shard is scored. No scores or report are written until the last rank finishes.\n"
+            + get_current_rank().describe_launch()
         )
         return
     print_summary(scored)

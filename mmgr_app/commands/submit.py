@@ -36,6 +36,7 @@ def run_submit(
     if out.suffix != ".zip" or out.is_dir():
         raise MmgrError(f"--out names a .zip file, such as submission.zip, not {out}.")
 
+    from mmgr_app.hints import require_scores
     from mmgr_app.publishing.hub import propose_entry
     from mmgr_app.submission.archive import Declaration
     from mmgr_app.submission.catalog import Catalog
@@ -45,9 +46,8 @@ def run_submit(
     from mmgr_core.redaction import redact_text
     from mmgr_core.run.stored_secrets import read_stored_secrets
     from mmgr_dataset.built_directory import BuiltDirectory
-    from mmgr_metrics.score_files import load_scored_run
 
-    scored = load_scored_run(run, scores)
+    scored = require_scores(run, scores, data)
     built_directory, secrets = BuiltDirectory(data), read_stored_secrets(run)
     built_directory.check_editions({name: task.edition for name, task in scored.summary.tasks.items()})
     token_secret = generate_secret()  # An upload gets its token from the leaderboard instead.

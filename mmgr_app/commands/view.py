@@ -14,13 +14,13 @@ def run_view(
     scores: ScoresOption = None,
 ) -> None:
     """Browse, play and compare every output, with what the scorer read drawn on it."""
+    from mmgr_app.hints import require_scores
     from mmgr_app.player.server import PageServer
     from mmgr_app.terminal import messages
     from mmgr_app.viewer.session import ViewerSession
     from mmgr_dataset.built_directory import BuiltDirectory
-    from mmgr_metrics.score_files import load_scored_run
 
-    scored_runs = [load_scored_run(run, scores) for run in runs]
+    scored_runs = [require_scores(run, scores, data) for run in runs]
     with (
         PageServer(ViewerSession(scored_runs, BuiltDirectory(data)), port) as server,
         suppress(KeyboardInterrupt),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mmgr_app.submission.entry import Entry
 from mmgr_dataset.registry import BENCHMARK_TASK_NAMES
+from mmgr_dataset.short_prompts import SHORT_PROMPTS_NAME
 from mmgr_metrics.intervals import compute_difference_interval
 from mmgr_metrics.options import ReaderOptions
 from mmgr_metrics.registry import get_gate
@@ -55,7 +56,10 @@ class Board:
     @property
     def deviations(self) -> list[str]:
         prompt_ids = dict.fromkeys(key.prompt_id for key in self.keys if key.prompt_id)
-        return [*self.keys[0].deviations, *(f"other prompts {prompt_id}" for prompt_id in prompt_ids)]
+        labels = (
+            "short prompts" if id_ == SHORT_PROMPTS_NAME else f"other prompts {id_}" for id_ in prompt_ids
+        )
+        return [*self.keys[0].deviations, *labels]
 
     def list_best_models(self) -> list[Entry]:
         """Return the entries that rank first without the baselines, if at least two models compete."""

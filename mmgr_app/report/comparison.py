@@ -11,6 +11,7 @@ from mmgr_app.report.tables import Cell, Table, TableRow
 from mmgr_app.review.labels import read_label_files
 from mmgr_core.errors import MmgrError
 from mmgr_dataset.registry import get_task, sort_task_names
+from mmgr_dataset.short_prompts import name_prompt_tracks
 from mmgr_dataset.task import ABILITIES, DIFFICULTIES
 from mmgr_metrics.blind_rates import get_blind_rates
 from mmgr_metrics.registry import get_gate
@@ -302,7 +303,7 @@ def are_comparable(runs: Sequence[ScoredRun], task: str) -> bool:
             task_summary.edition,
             run.summary.protocol,
             task_summary.scorer_version,
-            run.summary.prompt_hashes.get(task),
+            _get_prompt_track(run, task),
         )
         for run, task_summary in zip(runs, summaries, strict=True)
     }
@@ -314,8 +315,12 @@ def _describe_scoring_config(run: ScoredRun, task: str) -> str:
     config = formatting.format_scoring_config(
         summary.edition, run.summary.protocol, summary.scorer_version, summary.judge
     )
-    prompt_hash = run.summary.prompt_hashes.get(task)
-    return f"{config}, prompts {prompt_hash}" if prompt_hash else config
+    track = _get_prompt_track(run, task)
+    return f"{config}, prompts {track}" if track else config
+
+
+def _get_prompt_track(run: ScoredRun, task: str) -> str | None:
+    return name_prompt_tracks(run.summary.prompt_hashes, run.summary.modality).get(task)
 
 
 def _make_unique_names(runs: Sequence[ScoredRun], x_setting: str | None) -> list[str]:

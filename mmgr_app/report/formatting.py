@@ -1,9 +1,11 @@
 """Formatting of numbers and names for pages and exports."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 from mmgr_dataset.registry import get_task
+from mmgr_dataset.short_prompts import SHORT_PROMPTS_NAME, name_prompt_tracks
 from mmgr_metrics.blind_rates import BlindRates
 from mmgr_metrics.gate import Criterion
 from mmgr_metrics.results import NO_OUTPUT_STATUSES, OPEN_STATUSES
@@ -91,15 +93,21 @@ def describe_earlier_scorers(summary: Summary) -> str:
 
 
 def list_run_flags(summary: Summary) -> list[str]:
-    """Return the flags among `baseline`, `partial`, `fast` and `other prompts` that apply to `summary`."""
+    """Return the flags among `baseline`, `partial`, `fast` and the prompts' that apply to `summary`."""
     partial = bool(summary.unattempted_count) or any(task.partial for task in summary.tasks.values())
     flags = {
         "baseline": summary.baseline,
         "partial": partial,
         "fast": summary.fast,
-        "other prompts": bool(summary.prompt_hashes),
     }
-    return [flag for flag, applies in flags.items() if applies]
+    tracks = name_prompt_tracks(summary.prompt_hashes, summary.modality)
+    return [*(flag for flag, applies in flags.items() if applies), *list_prompt_flags(tracks.values())]
+
+
+def list_prompt_flags(tracks: Iterable[str | None]) -> list[str]:
+    """Return `short prompts` and `other prompts`, as far as they occur in the prompt `tracks` of tasks."""
+    flags = ("short prompts" if track == SHORT_PROMPTS_NAME else "other prompts" for track in tracks if track)
+    return list(dict.fromkeys(flags))
 
 
 def format_requirement(criterion: Criterion) -> str:

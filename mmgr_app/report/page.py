@@ -13,6 +13,7 @@ from mmgr_app.report.rendering import render_template
 from mmgr_app.report.tables import Table
 from mmgr_app.review.agreement import build_agreement_tables
 from mmgr_app.review.labels import read_label_files
+from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import write_text
 from mmgr_core.workers import ProgressCallback
 from mmgr_dataset.built_directory import BuiltDirectory
@@ -35,7 +36,8 @@ def write_report(
         "labels": read_label_files(run),
         "output_list": build_output_list(run),
     }
-    write_text(path, render_template("report", "run.html", name=run.name, summary=run.summary, **parts))
+    with name_file_in_errors(path):
+        write_text(path, render_template("report", "run.html", name=run.name, summary=run.summary, **parts))
     return path
 
 
@@ -61,5 +63,6 @@ def write_comparison(
         "tex": format_latex(tables, notes),
     }
     for suffix, text in texts.items():
-        write_text(output_directory / f"comparison.{suffix}", text)
+        with name_file_in_errors(path := output_directory / f"comparison.{suffix}"):
+            write_text(path, text)
     return output_directory / "comparison.html", tables[0]

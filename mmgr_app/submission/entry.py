@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel
 
-from mmgr_app.report.formatting import format_count
+from mmgr_app.report.formatting import format_count, list_prompt_flags
 from mmgr_app.submission.archive import Declaration, open_archive
 from mmgr_app.submission.catalog import Catalog
 from mmgr_app.submission.validation import validate_submission
 from mmgr_core.hashing import hash_json
+from mmgr_dataset.short_prompts import name_prompt_tracks
 from mmgr_metrics.blind_rates import BlindRates, get_blind_rates
 from mmgr_metrics.results import NO_OUTPUT_STATUSES, Protocol, Score
 from mmgr_metrics.summary import Estimate, TaskSummary, estimate_rate, get_cluster_keys, group_scores
@@ -89,7 +91,11 @@ class Entry:
         Prompts that are declared but not recorded cannot be matched, so their id is unique to this entry.
         """
         unrecorded_id = f"of {self.id}" if self.declaration.other_prompts else None
-        return self.declaration.manifest.prompt_hashes.get(task, unrecorded_id)
+        return self._prompt_tracks.get(task, unrecorded_id)
+
+    @cached_property
+    def _prompt_tracks(self) -> dict[str, str]:
+        return name_prompt_tracks(self.declaration.manifest.prompt_hashes, self.declaration.manifest.modality)
 
     @property
     def generation_deviations(self) -> tuple[str, ...]:
@@ -105,8 +111,7 @@ class Entry:
     @property
     def deviations(self) -> tuple[str, ...]:
         """All deviations from the standard setting, for display."""
-        has_other_prompts = any(map(self.get_prompt_id, self.results))
-        return (*self.generation_deviations, *(["other prompts"] if has_other_prompts else []))
+        return (*self.generation_deviations, *list_prompt_flags(map(self.get_prompt_id, self.results)))
 
     @property
     def status_message(self) -> str:

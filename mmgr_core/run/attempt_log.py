@@ -1,12 +1,14 @@
 """The log of attempted outputs, which distinguishes a deleted output from one that was never attempted."""
 
+from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.run.directory import RunDirectory
 from mmgr_core.run.records import SampleKey
 
 
 def append_attempt(directory: RunDirectory, log_name: str, sample_key: SampleKey) -> None:
     """Append `sample_key` to the log `log_name`. Each process has its own log, so no lock is needed."""
-    with directory.get_attempt_log_path(log_name).open("a", encoding="utf-8") as log:
+    path = directory.get_attempt_log_path(log_name)
+    with name_file_in_errors(path), path.open("a", encoding="utf-8") as log:
         log.write("\t".join(map(str, sample_key)) + "\n")
 
 

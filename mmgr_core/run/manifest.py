@@ -11,6 +11,11 @@ MANIFEST_FILE = "run.json"
 MAX_SAMPLES = 1000
 
 
+def hash_template(template: str) -> str:
+    """Return the hash that identifies a prompt template in summaries and submissions."""
+    return hash_json(template)[:12]
+
+
 class ExpectedTask(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -27,12 +32,13 @@ class RunManifest(VersionedModel):
     settings: dict[str, JsonValue] = {}
     baseline: bool = False  # Rendered procedurally, not by a model.
     fast: bool = False  # Generated with lossy optimizations, so it is ranked separately.
+    equivalent_versions: list[str] = []  # The model versions that `--same-model` declared equivalent.
 
     @property
     def prompt_hashes(self) -> dict[str, str]:
         """The hash of the template of each task that does not use the dataset's prompts."""
         return {
-            name: hash_json(task.prompt_template)[:12]
+            name: hash_template(task.prompt_template)
             for name, task in self.tasks.items()
             if task.prompt_template
         }

@@ -23,6 +23,13 @@ class Rank:
         """
         return items[self.index :: self.world_size]
 
+    def describe_launch(self) -> str:
+        """Return a message that names the variables behind this rank, which a shell may have inherited."""
+        return (
+            f"RANK={self.index} and WORLD_SIZE={self.world_size} are set, so this process is one of "
+            f"{self.world_size} that share the work. To run alone, unset WORLD_SIZE."
+        )
+
 
 def get_current_rank() -> Rank:
     """Read the rank from the environment that `accelerate launch` or `torchrun` sets; rank 0 of 1 without a

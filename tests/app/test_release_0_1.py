@@ -184,7 +184,9 @@ def test_resume_with_rotated_key_redacts_stored_key(mmgr, monkeypatch):
     earlier_outputs = {path: path.read_bytes() for path in run.glob("maze/*/*")}
     options = "maze top_down_nav --modality image --set api_key=dummy-rotated --set max_tokens=64"
     assert contains_secret(run)
-    assert mmgr("generate", "model.py:generate", *options.split(), "--out", run)[0] == 0
+    command = ["generate", "model.py:generate", *options.split(), "--out", run]
+    assert "sha256:3480ebf8caca generated the outputs" in mmgr(*command)[0]
+    assert mmgr(*command, "--same-model")[0] == 0
     assert len(list(run.glob("top_down_nav/*/0.png"))) == 4 and not contains_secret(run)
     assert all(path.read_bytes() == content for path, content in earlier_outputs.items())
     assert (

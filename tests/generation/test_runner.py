@@ -11,14 +11,23 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mmgr_core.files import hash_file
 from mmgr_core.media.outputs import open_output
 from mmgr_core.run.directory import RunDirectory
+from mmgr_core.run.manifest import RunManifest
 from mmgr_core.run.ranks import Rank, get_current_rank
-from mmgr_core.run.records import SampleKey
+from mmgr_core.run.records import OutputRecord, SampleKey
 from mmgr_dataset import MmgrError
 from mmgr_dataset.built_directory import BuiltDirectory
 from mmgr_dataset.rows import get_row_image
+from mmgr_generators import EncodedFile, Generator, Result
 from mmgr_generators.inputs import derive_seed, pad_image
+from mmgr_generators.plan import Selection, plan_run
+from mmgr_generators.run_writer import RunWriter
+from mmgr_generators.runner import Listener
+from mmgr_generators.session import execute_plan
+from mmgr_generators.settings import parse_settings, parse_value_range
+from mmgr_generators.source_hash import compute_source_version
 from tests.generation.runs import (
     copy_with_edited_prompts,
     read_first_sampled_row,
@@ -160,10 +169,158 @@ def test_a_function_may_return_a_tensor(generate, model, out, data):
     assert len(decoded) == 3 and np.abs(decoded - get_row_image(read_first_sampled_row(data))).mean() < 2
 
 
-def test_changed_model_version_warns_once(generate, model):
-    assert "has changed" not in generate(model("return 'x'"), f"{TEXT_OPTIONS} --limit 1").output
-    assert "has changed" not in generate(model("return 'x'"), f"{TEXT_OPTIONS} --limit 2").output
-    assert generate(model("return 'y'"), TEXT_OPTIONS).output.count("has changed") == 1
+def test_edited_file_is_refused_unless_declared_the_same_model(generate, model, out):
+    options = f"{TEXT_OPTIONS} --samples 1 --limit"
+    assert generate(model("raise ValueError"), f"{options} 1").status == 1  # No output, so it may be edited.
+    assert generate(model("return 'x'"), f"{options} 1").status == 0
+    name, manifest = model("return 'x'  # Edited."), RunDirectory(out).load_manifest()
+    for extra_option in ("", "--dry-run"):
+        result = generate(name, f"{options} 2 {extra_option}")
+        assert result.status == 1 and "has changed" in result.output and "--same-model" in result.output
+    assert generate(name, f"{options} 2 --same-model --dry-run").status == 0
+    assert len(model.list_seeds()) == 2 and RunDirectory(out).load_manifest() == manifest
+    assert generate(name, f"{options} 2 --same-model").status == generate(name, f"{options} 3").status == 0
+    versions = {record.model_version for record in RunDirectory(out).load_records()}
+    assert RunDirectory(out).load_manifest().equivalent_versions == sorted(versions) and len(versions) == 2
+    assert "has changed" in generate(model("return 'y'"), f"{options} 4").output
+
+
+@pytest.mark.parametrize("source", ["edited_package.model", "entry.py"])
+@pytest.mark.parametrize(
+    ("edited_name", "is_changed"),
+    [("__init__", True), ("model", True), ("lazy", True), ("nested/deep", True), ("unused", False)],
+)
+def test_version_covers_the_imported_files(tmp_path, monkeypatch, source, edited_name, is_changed):
+    sources = {
+        "model": "import os\ndef generate():\n    from . import lazy",
+        "lazy": "from .nested.deep import X",
+    }
+    (tmp_path / "edited_package" / "nested").mkdir(parents=True)
+    for name in ("__init__", "model", "lazy", "nested/deep", "unused"):
+        (tmp_path / "edited_package" / f"{name}.py").write_text(sources.get(name, ""))
+    (tmp_path / "entry.py").write_text("from edited_package.model import generate")
+    monkeypatch.chdir(tmp_path)
+    source = Path(source) if source.endswith(".py") else source
+    version = compute_source_version(source)
+    with (tmp_path / "edited_package" / f"{edited_name}.py").open("a") as file:
+        file.write("\nY = 1")
+    assert version and (compute_source_version(source) != version) == is_changed
+
+
+def test_released_run_whose_version_hashes_one_file_resumes(generate, model, out, tmp_path):
+    (tmp_path / "my_helper.py").write_text("ANSWER = 'x'")
+    name = model("import my_helper\nreturn my_helper.ANSWER")
+    generate(name, f"{TEXT_OPTIONS} --samples 1 --limit 1")
+    (path,) = RunDirectory(out).list_record_paths()
+    released_version = f"sha256:{hash_file(tmp_path / 'my_model.py')[:12]}"
+    OutputRecord.load(path).model_copy(update={"model_version": released_version}).save(path)
+    assert generate(name, f"{TEXT_OPTIONS} --limit 2").status == 0
+    (tmp_path / "my_helper.py").write_text("ANSWER = 'y'")
+    assert "has changed" in generate(name, TEXT_OPTIONS).output and len(read_outputs(out)) == 2
+
+
+class ReportingGenerator(Generator):
+    """Reports its version only with each output, and has another for tasks without an input image."""
+
+    name, modality, commit = "reporting", "video", "a"
+
+    def generate(self, request):
+        version = f"{'image' if request.image else 'text'}-to-video@{self.commit}"
+        return Result(EncodedFile(b"clip", ".mp4"), model_version=version, notes=["First.", "Second."])
+
+
+def test_notes_are_printed_once_and_another_reported_version_stops_the_run(data, out):
+    generator, messages = ReportingGenerator(), []
+
+    def execute_run(limit, is_same_model=False):
+        plan = plan_run(generator, BuiltDirectory(data), out, Selection((), 1, limit), is_same_model)
+        return execute_plan(plan, Rank(), Listener(on_message=messages.append)).stopped_by
+
+    assert execute_run(1) is None and messages == ["First.", "Second."]
+    generator.commit = "b"
+    assert "@b responded" in str(execute_run(2)) and len(read_outputs(out)) == 3
+    assert execute_run(2, is_same_model=True) is None and len(read_outputs(out)) == 6
+    assert len(RunDirectory(out).load_manifest().equivalent_versions) == 4
+
+
+@pytest.mark.parametrize(
+    ("stored_settings", "expected_message"),
+    [
+        (
+            {"fast_method": None},
+            "without the setting 'fast_method'. Release 0.1 generated it with TaylorSeer",
+        ),
+        ({"text_positions": None, "size": "8x8"}, "1-D positions .* can be scored but not resumed"),
+        (
+            {"size": "832x480"},
+            "'size' is '832x480', and this command's is '64x64'.* --set size=832x480 resumes",
+        ),
+        ({"text_to_video": {"flow_shift": 12}}, "'flow_shift' is 12, and this command's is 3"),
+        ({"steps": 4}, "'steps' is 4, and this command's is not set.* --set steps=4 resumes"),
+        ({"size": None}, "'size' is not set, and this command's is '64x64'"),
+    ],
+)
+def test_setting_mismatch_names_its_cause_and_remedy(out, stored_settings, expected_message):
+    settings = {
+        "size": "64x64",
+        "fast_method": "a",
+        "text_positions": "3d",
+        "text_to_video": {"flow_shift": 3},
+    }
+    stored = {name: value for name, value in (settings | stored_settings).items() if value}
+    RunManifest(model="a", settings=stored).save(out / "run.json")
+    with pytest.raises(MmgrError, match=f"{expected_message}.*another --out"):
+        RunWriter(out, RunManifest(model="a", settings=settings))
+
+
+@pytest.mark.parametrize(
+    "text", ["-1,1", "(-1, 1)", "[-1,1]", "-1.0 1.0", "-1..1", "-1:+1", "-1 to 1", "(-1., 1.)", "\u22121,1"]
+)
+def test_value_range_spellings(text):
+    assert parse_value_range(parse_settings([f"value_range={text}"])["value_range"]) == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("expression", "options"),
+    [
+        ("np.full((3, 3, 32, 32), -0.8)", ""),
+        ("(np.full((32, 32, 3), -0.8) for _ in range(3))", ""),
+        ("np.full((32, 32, 3), -0.8)", "--modality image"),
+    ],
+)
+def test_advised_value_range_is_accepted_in_the_same_run(generate, model, out, expression, options):
+    name, options = model(f"return {expression}", ", **keywords"), f"maze --limit 1 --samples 1 {options}"
+    assert "add --set value_range=-1,1" in generate(name, options).output
+    assert "BLACK < WHITE" in generate(name, f"{options} --set value_range=1,-1").output
+    assert generate(name, f"{options} --set value_range=-1,1").status == 0
+    assert generate(name, f"{options} --set value_range=[-1,1]").status == 0
+    (path,) = read_outputs(out)
+    assert next(open_output(out / path).iter_frames()).to_rgb().mean() == pytest.approx(25.5, abs=2)
+
+
+def test_layout_resolves_an_ambiguous_shape(generate, model, out):
+    name = model("clip = np.zeros((1, 3, 3, 32, 32))\nclip[:, 0] = 1\nreturn clip")
+    assert "layout is one of" in generate(name, "maze --set layout=XYZ").output
+    assert generate(name, "maze --limit 1 --samples 1 --set layout=bcthw").status == 0
+    (path,) = read_outputs(out)
+    assert [frame.to_rgb()[0, 0].argmax() for frame in open_output(out / path).iter_frames()] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expression", "options", "expected_text"),
+    [
+        (", task, *, id", "f'{task} {id}'", "", "maze {id}"),
+        (", id=None, row=None, reference=None", "f'{id} {row} {reference}'", "", "{id} None None"),
+        (", **keywords", "str(len(keywords))", "", "0"),
+        (", task, layout", "f'{task} {layout}'", "--set task=i2v --set layout=grid", "i2v grid"),
+    ],
+)
+def test_function_gets_only_the_task_and_id_that_it_names(
+    generate, model, out, data, parameters, expression, options, expected_text
+):
+    generate(model(f"return {expression}", parameters), f"{TEXT_OPTIONS} --limit 1 --samples 1 {options}")
+    (content,) = read_outputs(out).values()
+    assert content.decode() == expected_text.format(id=read_first_sampled_row(data)["id"])
 
 
 def test_buffer_reuse_and_input_mutation_do_not_corrupt_outputs(generate, model, out):

@@ -37,7 +37,7 @@ def generate_until_stopped(generate, tmp_path):
             "    return 'Answer: U'\n"
         )
         shutil.rmtree(tmp_path / "__pycache__", ignore_errors=True)
-        return generate(tmp_path / "stopping.py", f"{tasks} --modality text {options}")
+        return generate(tmp_path / "stopping.py", f"{tasks} --modality text --same-model {options}")
 
     return run_until_stopped
 
@@ -153,11 +153,13 @@ def test_capped_run_counts_refusals_and_failures_but_not_open_jobs(generate, sco
     assert score_tasks()["maze"].statuses == {"missing": 1, "refused": 1, "unreadable": 1}
 
 
-def test_released_trial_resumes_with_its_own_instances(generate, out, data):
+def test_released_trial_is_not_extended_in_another_order(generate, out, data):
     built_directory = BuiltDirectory(data)
     released_ids = [next(iter(built_directory.read_axes("maze")))]  # Release 0.1 began with the first row.
     assert released_ids != built_directory.select_ids("maze", limit=1)
     tasks = {"maze": ExpectedTask(edition=built_directory.get_edition("maze"), ids=released_ids)}
-    RunManifest(model="cheat", modality="text", samples=1, tasks=tasks, baseline=True).save(out / "run.json")
-    assert generate("cheat", "maze --modality text --limit 1").status == 0
-    assert list(read_outputs(out)) == [f"maze/{released_ids[0]}/0.txt"]
+    manifest = RunManifest(model="cheat", modality="text", samples=1, tasks=tasks, baseline=True)
+    manifest.save(out / "run.json")
+    assert "--limit order of release 0.1" in generate("cheat", "maze --modality text --limit 1").output
+    assert RunDirectory(out).load_manifest() == manifest and not read_outputs(out)
+    assert generate("cheat", "maze --modality text").status == 0 and len(read_outputs(out)) == 6

@@ -15,7 +15,7 @@ from mmgr_generators.attempts import Attempt, Executor
 from mmgr_generators.generator import Result, RunStopped
 from mmgr_generators.hosted.base import HostedGenerator, JobFailed
 from mmgr_generators.hosted.budget import has_job, may_be_billed
-from mmgr_generators.run_writer import RunWriter
+from mmgr_generators.plan import Plan
 
 POLL_INTERVAL_SECONDS = 5.0
 DISK_RETRY_SECONDS = 5.0
@@ -35,24 +35,24 @@ class BilledExecutor(Executor):
     """Executes a hosted generator's requests. Only one process may use it on a run: the budget is in memory.
 
     Args:
-        generator: The hosted generator.
-        writer: Writes to the run directory.
+        plan: The run.
+        generator: The plan's generator.
         spending: The cost limit and the policy for requests with an unknown outcome.
         on_message: Called with messages for the user.
     """
 
     def __init__(
         self,
+        plan: Plan,
         generator: HostedGenerator,
-        writer: RunWriter,
         spending: SpendingPolicy,
         on_message: Callable[[str], None],
     ):
-        super().__init__(generator, writer, on_message)
+        super().__init__(plan, on_message)
         self._hosted = generator
         self._budget = Budget(
             spending.cost_limit,
-            sum(record.cost_usd for record in writer.directory.load_records()),
+            sum(record.cost_usd for record in plan.writer.directory.load_records()),
         )
         self._retry_policy = RetryPolicy(on_message)
         self._repeat_unknown = spending.repeat_unknown or generator.model.is_free
@@ -178,21 +178,10 @@ class BilledExecutor(Executor):
         if result.cost_usd is not None:
             self._set_actual_cost(attempt, reservation, result.cost_usd)
         try:
-            self._check_version(result)
+            self._hosted.model.require_matching_version(result.model_version)
+            self._store_result(attempt, result)
         except MmgrError as error:
             self._reject_output(attempt, error)
-        attempt.store_result(result)
-
-    def _check_version(self, result: Result) -> None:
-        version = result.model_version
-        self._hosted.model.require_matching_version(version)
-        if version and result.content is not None:
-            for known in tuple(self._model_versions):
-                if not (version.startswith(known) or known.startswith(version)):
-                    raise MmgrError(
-                        f"{known} generated this run so far, but {version} responded. Choose another --out."
-                    )
-            self._model_versions.add(version)
 
     def _reject_output(self, attempt: Attempt, error: MmgrError) -> NoReturn:
         """Discard the output of a different model, keep its cost, and stop the run."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mmgr_core.errors import MmgrError
+from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import write_text
 from mmgr_core.run.records import SampleKey
 from mmgr_core.versioned_model import VersionedModel
@@ -68,7 +69,7 @@ class Journal:
 
     def append_entry(self, entry: JournalEntry) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
-        with self._own_path.open("a", encoding="utf-8") as file:
+        with name_file_in_errors(self._own_path), self._own_path.open("a", encoding="utf-8") as file:
             file.write(entry.model_dump_json() + "\n")
         self._index_entry(entry)
 
@@ -84,7 +85,8 @@ class Journal:
                 }
             ]
             merged = self._directory / f"{uuid.uuid4().hex}.jsonl"
-            write_text(merged, "".join(entry.model_dump_json() + "\n" for entry in current))
+            with name_file_in_errors(merged):
+                write_text(merged, "".join(entry.model_dump_json() + "\n" for entry in current))
             for path in paths:
                 path.unlink(missing_ok=True)
 
