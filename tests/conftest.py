@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -12,6 +13,18 @@ def pytest_configure():
     """
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def get_scheduling_policy():
+    return os.sched_getscheduler(0) if hasattr(os, "sched_getscheduler") else None
+
+
+@pytest.fixture(autouse=True)
+def unchanged_scheduling_policy():
+    """Fail a test that changes the scheduling policy, which later tests and their subprocesses inherit."""
+    expected = get_scheduling_policy()
+    yield
+    assert get_scheduling_policy() == expected, "The test changed the main thread's scheduling policy."
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import random
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -75,6 +76,12 @@ def encode_video(
         container.mux(stream.encode())
 
 
+def encode_av1(path, frames, fps):
+    """Encode in a temporary thread, because SVT-AV1 sets the calling thread to SCHED_FIFO when run as root."""
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit(encode_video, path, frames, fps, "libsvtav1", options={"preset": "12"}).result()
+
+
 def save_animation(path, frames, fps, **options):
     first, *rest = map(Image.fromarray, frames)
     first.save(path, save_all=True, append_images=rest, duration=1000 / fps, **options)
@@ -87,7 +94,7 @@ VIDEO_WRITERS = {
         *a, "libx265", options={"preset": "ultrafast", "x265-params": "log-level=none"}
     ),
     "vp9.webm": lambda *a: encode_video(*a, "libvpx-vp9", options=FAST_VP9),
-    "av1.mkv": lambda *a: encode_video(*a, "libsvtav1", options={"preset": "12"}),
+    "av1.mkv": encode_av1,
     "ten bits.mp4": lambda *a: encode_video(*a, pixel_format="yuv420p10le", color=(1, 1)),
     "full range.mp4": lambda *a: encode_video(*a, color=(1, 2)),
     "full range 444.mp4": lambda *a: encode_video(*a, pixel_format="yuv444p", color=(1, 2)),
