@@ -9,16 +9,13 @@ import torch
 import transformers
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import Qwen2VLImageProcessorPil
 
-from mmgr_generators.local import pipeline_configs
+from mmgr_core.providers.catalog import find_model
 from mmgr_generators.local.loading import ImageOnlyProcessor
-from mmgr_generators.local.pipeline_configs import PipelineConfig
+from mmgr_generators.local.pipeline_configs import PipelineConfig, resolve_config
 
 CONFIGS = {
-    "wan-2.2": pipeline_configs.WAN_I2V,
-    "wan-2.2-t2v": pipeline_configs.WAN_T2V,
-    "wan-2.2-5b": pipeline_configs.WAN_5B,
-    "qwen-image": pipeline_configs.QWEN_EDIT,
-    "qwen-image-edit-2511": pipeline_configs.QWEN_EDIT_PLUS,
+    name: resolve_config(find_model(name).id)
+    for name in ("wan-2.2", "wan-2.2-t2v", "wan-2.2-5b", "qwen-image", "qwen-image-edit-2511")
 }
 TINY_SETTINGS = {
     "video": {"size": "96x64", "num_frames": 9, "num_inference_steps": 4, "dtype": "float32"},
@@ -73,7 +70,7 @@ def save_tiny_pipeline(name: str, directory: Path) -> Path:
 
 
 def _build_wan_components(config: PipelineConfig, tiny: bool, build_model: Any) -> dict[str, Any]:
-    is_5b = config is pipeline_configs.WAN_5B
+    is_5b = config.architecture == "wan-5b"
     channels = 48 if is_5b else 16
     vae: dict[str, Any] = {
         "z_dim": channels,
@@ -81,7 +78,7 @@ def _build_wan_components(config: PipelineConfig, tiny: bool, build_model: Any) 
         "latents_std": [1.0] * channels,
     }
     denoiser = {
-        "in_channels": 36 if config is pipeline_configs.WAN_I2V else channels,
+        "in_channels": 36 if config.takes_image and not is_5b else channels,
         "out_channels": channels,
     }
     encoder = {"vocab_size": 256_384, "d_model": 4096, "d_ff": 10_240, "num_layers": 24, "num_heads": 64}

@@ -1,6 +1,6 @@
 """`mmgr models`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def run_models() -> None:
@@ -44,7 +44,8 @@ def run_models() -> None:
                 entry.paper and f"in the paper: {entry.paper}",
                 entry.successor and f"successor: {entry.successor}",
             ]
-            for line in filter(None, ("; ".join(filter(None, details)), entry.note)):
+            defaults = entry.pipeline and _format_defaults(entry.pipeline.settings)
+            for line in filter(None, ("; ".join(filter(None, details)), defaults, entry.note)):
                 print(f"      {line}")
         print()
     print("Baselines, which are drawn by rule and are not models")
@@ -52,6 +53,11 @@ def run_models() -> None:
     print("Back ends and plug-ins, named as NAME or NAME:ID")
     _print_generators(name for name in list_generator_names() if name not in BASELINES)
     print(f"Prices and dates are as of {catalog.checked}. For any other model, see `mmgr models --help`.")
+
+
+def _format_defaults(settings: Mapping[str, object]) -> str:
+    units = {"size": "", "num_frames": " frames", "fps": " fps", "num_inference_steps": " steps"}
+    return ", ".join(f"{settings[name]}{unit}" for name, unit in units.items() if name in settings)
 
 
 def _print_generators(names: Iterable[str]) -> None:

@@ -6,10 +6,19 @@ from datetime import date
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Literal, Self, cast, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeFloat, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from mmgr_core.errors import MmgrError
 from mmgr_core.modality import Modality
@@ -84,6 +93,36 @@ class FalEndpoint(BaseModel):
     arguments: dict[str, JsonValue] = {}  # Sent with every request. The price assumes these values.
 
 
+class PipelineEntry(BaseModel):
+    """How an open model is loaded and called with diffusers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    image_class: str | None = None  # The pipeline class for tasks with an input image.
+    text_class: str | None = None  # The class that runs the same weights without one.
+    text_to_video: str | None = None  # The entry for tasks without one, if that needs other weights.
+    settings: dict[str, JsonValue] = {}  # The defaults, which `--set` overrides.
+
+    base_model: str | None = None  # The Hub id of the weights, if it is not the entry's id.
+    loras: dict[str, str] = {}  # Adapters that are part of this model, as `lora` and `lora_2` name them.
+    unused_components: tuple[str, ...] = ()  # Neither downloaded nor loaded.
+    use_euler_scheduler: bool = False  # Flow-matching Euler with uniform steps, instead of the checkpoint's.
+    scheduler_config: dict[str, JsonValue] = {}  # Overrides of the scheduler's configuration.
+    index_key: str | None = None  # Another checkpoint of this class matches only if its index sets this key.
+
+    # A pipeline would silently round a size or a frame count that violates these.
+    size_multiple: PositiveInt = 16
+    frame_stride: PositiveInt = 1  # num_frames is min_frames plus a multiple of this.
+    min_frames: PositiveInt = 1
+    max_frames: PositiveInt | None = None
+    max_input_pixels: PositiveInt | None = None
+
+    family: Literal["wan", "qwen", "other"] = "other"  # Selects the model-specific optimizations.
+    architecture: Literal["wan-a14b", "wan-5b", "qwen-edit", "qwen-edit-plus"] | None = (
+        None  # The cost model.
+    )
+
+
 class CatalogEntry(BaseModel):
     """One model's entry in a catalog file."""
 
@@ -97,7 +136,16 @@ class CatalogEntry(BaseModel):
     location: str | None = None  # The Vertex region, where it is not `global`.
     price: Price | None = None
     fal: FalEndpoint = FalEndpoint()
+    pipeline: PipelineEntry | None = None
     note: str = ""
+
+    @model_validator(mode="after")
+    def _validate_pipeline(self) -> Self:
+        if self.pipeline and not (self.pipeline.image_class or self.pipeline.text_class):
+            raise ValueError("pipeline requires image_class or text_class")
+        if self.pipeline and "size" not in self.pipeline.settings:
+            raise ValueError("pipeline requires a size in its settings")
+        return self
 
 
 class Catalog(VersionedModel):
@@ -210,18 +258,27 @@ class Model:
             )
 
 
+def load_built_in_catalog() -> Catalog:
+    """Load the catalog that this package contains."""
+    return _load_catalog_file(Path(__file__).with_name("models.yaml"))
+
+
 def load_catalog() -> Catalog:
     """Load the built-in catalog, merged with the file named in `MMGR_MODELS`.
+
+    A user's entry replaces the built-in one with the same id, but inherits its `pipeline` if it has none.
 
     Raises:
         MmgrError: The user's file is unreadable or invalid.
     """
-    built_in = _load_catalog_file(Path(__file__).with_name("models.yaml"))
-    if user_path := os.environ.get(USER_MODELS_VARIABLE):
-        return Catalog(
-            checked=built_in.checked, models=built_in.models | _load_catalog_file(Path(user_path)).models
-        )
-    return built_in
+    built_in = load_built_in_catalog()
+    if not (user_path := os.environ.get(USER_MODELS_VARIABLE)):
+        return built_in
+    models = dict(built_in.models)
+    for id_, entry in _load_catalog_file(Path(user_path)).models.items():
+        pipeline = entry.pipeline or models.get(id_, entry).pipeline
+        models[id_] = entry.model_copy(update={"pipeline": pipeline})
+    return Catalog(checked=built_in.checked, models=models)
 
 
 def find_model(name: str) -> Model:

@@ -28,14 +28,13 @@ def service():
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_wan_settings_are_sent_and_recorded(generate, service, out, backend):
     lora = {"name": "maze", "path": "adapters/maze", "scale": 0.5}
-    result = generate(
-        f"{backend}:wan-2.2", ONE_OUTPUT, "--set=flow_shift=3", f"--set=lora={json.dumps(lora)}"
-    )
+    options = ONE_OUTPUT + (" --set=flow_shift=3" if backend == "vllm-omni" else "")
+    result = generate(f"{backend}:wan-2.2", options, f"--set=lora={json.dumps(lora)}")
     assert result.status == 0, result.output
     (job,), (record,) = service.jobs.values(), RunDirectory(out).load_records()
-    settings = {"size": "1280x720", "num_frames": 81, "fps": 16, "num_inference_steps": 40, "flow_shift": 3}
+    settings = {"size": "1280x720", "num_frames": 81, "fps": 16, "num_inference_steps": 40}
     settings |= {"guidance_scale": 3.5, "guidance_scale_2": 3.5}
-    settings |= {"output_quality": "high"} if backend == "sglang" else {}
+    settings |= {"output_quality": "high"} if backend == "sglang" else {"flow_shift": 3}
     assert record.settings == settings | {"negative_prompt": "", "lora": lora}
     assert job.fields.pop("prompt") and json.loads(job.fields.pop("lora")) == lora
     expected = settings | {"model": WAN, "seed": record.seed, "negative_prompt": " "}
@@ -51,6 +50,30 @@ def test_qwen_is_requested_as_png_with_its_settings(generate, service, out, back
     assert record.settings == settings and job.fields.pop("prompt") and job.image.size == (1376, 768)
     expected = settings | {"model": QWEN, "seed": record.seed, "output_format": "png"}
     assert job.fields == {name: str(value) for name, value in expected.items()}
+
+
+@pytest.mark.parametrize(
+    ("model", "setting", "expected_message"),
+    [
+        ("sglang:wan-2.2", "flow_shift=3", "--flow-shift"),
+        ("sglang:wan-2.2", "size=1920x1088", "would not apply size"),
+        ("sglang:wan-2.2-5b", "size=832x480", "would not apply size"),
+        ("sglang:wan-2.2", "true_cfg_scale=4", "no setting 'true_cfg_scale'"),
+        ("sglang:wan-2.2", "num_frames=80", "4k+1"),
+        ("sglang:qwen-image", "size=1000x700", "multiple of 16"),
+        ("vllm-omni:wan-2.2-5b", "guidance_scale_2=3", "no setting 'guidance_scale_2'"),
+        ("vllm-omni:wan-2.2-5b", "boundary_ratio=0.9", "no setting 'boundary_ratio'"),
+        ("vllm-omni:qwen-image", "guidance_scale=3", "no setting 'guidance_scale'"),
+    ],
+)
+def test_a_setting_that_the_server_would_ignore_is_rejected(generate, model, setting, expected_message):
+    result = generate(model, f"{ONE_OUTPUT} --dry-run --set {setting}")
+    assert result.status == 1 and expected_message in result.output
+
+
+@pytest.mark.parametrize("model", ["sglang:wan-2.2", "vllm-omni:wan-2.2-5b"])
+def test_a_smaller_size_is_accepted_where_the_server_applies_it(generate, model):
+    assert generate(model, f"{ONE_OUTPUT} --dry-run --set size=832x480").status == 0
 
 
 @pytest.mark.parametrize("modality", ["video", "image"])

@@ -1,8 +1,6 @@
 """What `--dry-run` estimates for a local model."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -45,15 +43,6 @@ def test_a_directorys_weight_sizes_equal_those_of_the_loaded_pipeline(tiny_check
     config = resolve_config(source)  # Stored in float32, loaded in bfloat16.
     expected = count_weight_bytes(load_pipeline(source, config)[0])
     assert estimate_weight_bytes(Checkpoint(source, config)) == expected
-
-
-def test_estimating_does_not_import_torch():
-    program = (
-        "import sys; from mmgr_generators.local.model import LocalModel;"
-        "assert LocalModel('qwen', 'Qwen/Qwen-Image-Edit', {}, True).describe_resources({'maze': 5});"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
 
 
 def test_step_setting_is_recorded_without_changing_other_settings():

@@ -1,5 +1,6 @@
 """Diffusion models on the user's own SGLang or vLLM-Omni server."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from mmgr_generators.hosted.openai_api import (
     OpenAIImage,
     OpenAIVideo,
 )
-from mmgr_generators.local.pipeline_configs import HUB_CONFIGS
+from mmgr_generators.local.pipeline_configs import PipelineConfig, build_entry_config
 
 # Each server silently ignores the other's fields, so a setting that it lacks must be rejected here.
 _VIDEO_FIELDS: dict[str, dict[str, Any]] = {
@@ -29,7 +30,7 @@ class DiffusionServerVideo(OpenAIVideo):
 
     def get_skip_reason(self, task: Task) -> str | None:
         """Return why the served checkpoint cannot run `task`, or None if it can."""
-        config = HUB_CONFIGS.get(self.model.id)
+        config = _get_served_config(self.model)
         if config and config.architecture == "wan-a14b" and config.takes_image != task.has_input_image:
             alias = "wan-2.2" if task.has_input_image else "wan-2.2-t2v"
             return f"it needs {self.model.backend}:{alias}, and a server runs one checkpoint"
@@ -42,7 +43,29 @@ class DiffusionServerVideo(OpenAIVideo):
 
     def _get_default_settings(self) -> dict[str, Any]:
         settings = _get_sampling_defaults(self.model, "1280x720", VIDEO_SAMPLING_FIELDS)
-        return settings | _VIDEO_FIELDS[self.model.backend]
+        settings |= _VIDEO_FIELDS[self.model.backend]
+        if self.model.backend == "sglang":  # It accepts this field, but uses its own configuration's value.
+            if "flow_shift" in self._overrides:
+                raise MmgrError("SGLang ignores flow_shift in a request. Start the server with --flow-shift.")
+            settings.pop("flow_shift", None)
+        if (config := _get_served_config(self.model)) and config.architecture == "wan-5b":
+            settings.pop("boundary_ratio", None)  # It has one denoiser.
+        return settings
+
+    def _validate_settings(self) -> None:
+        super()._validate_settings()
+        if not (config := _get_served_config(self.model)):
+            return
+        config.apply_overrides({name: self.settings[name] for name in ("size", "num_frames")})
+        if self.model.backend != "sglang" or not config.takes_image:
+            return
+        # With an input image, SGLang scales to the native pixel count: always for 5B, and down for A14B.
+        pixel_count, native_count = math.prod(self._size), math.prod(config.size)
+        if pixel_count > native_count or (pixel_count < native_count and config.architecture == "wan-5b"):
+            raise MmgrError(
+                f"{self.name} would not apply size={self.settings['size']}: SGLang rescales the input image "
+                f"to the pixel count of {config.settings['size']}."
+            )
 
 
 class DiffusionServerImage(OpenAIImage):
@@ -58,12 +81,25 @@ class DiffusionServerImage(OpenAIImage):
     def _get_default_settings(self) -> dict[str, Any]:
         return _get_sampling_defaults(self.model, "1376x768", IMAGE_SAMPLING_FIELDS)
 
+    def _validate_settings(self) -> None:
+        super()._validate_settings()
+        if config := _get_served_config(self.model):  # Both servers would round another size.
+            config.apply_overrides({"size": self.settings["size"]})
+
+
+def _get_served_config(model: Model) -> PipelineConfig | None:
+    """Return the local pipeline's configuration, if the catalog lists the model for this server."""
+    entry = model.entry
+    return build_entry_config(entry) if entry and entry.pipeline and model.backend in entry.served else None
+
 
 def _get_sampling_defaults(model: Model, fallback_size: str, fields: tuple[str, ...]) -> dict[str, Any]:
     """Return the local pipeline's values for `fields`. For other checkpoints the server's defaults apply."""
-    config = HUB_CONFIGS.get(model.id)
-    settings = config.settings if config else {"size": fallback_size}
-    return {name: settings.get(name) for name in ("size", *fields)}
+    if not (config := _get_served_config(model)):
+        return {"size": fallback_size, **dict.fromkeys(fields)}
+    # Both servers accept every field for every model, and ignore those that the model lacks.
+    settings = {"lora": None, **config.settings}
+    return {name: settings[name] for name in ("size", *fields) if name in settings}
 
 
 def _require_served_model(client: Any, model: Model) -> None:

@@ -6,7 +6,8 @@ import torch
 from PIL import Image
 
 from mmgr_core.media.write import Content, Video
-from mmgr_generators.local.pipeline_configs import ENGINE_SETTINGS, PipelineConfig, get_call_parameters
+from mmgr_generators.local.pipeline_classes import FPS_PARAMETERS, get_call_parameters
+from mmgr_generators.local.pipeline_configs import ENGINE_SETTINGS, PipelineConfig
 
 
 def build_call_arguments(
@@ -17,7 +18,7 @@ def build_call_arguments(
     arguments = {
         "width": width,
         "height": height,
-        "frame_rate": config.settings.get("fps"),
+        **dict.fromkeys(FPS_PARAMETERS, config.settings.get("fps")),
         **{name: value for name, value in config.settings.items() if name not in ENGINE_SETTINGS},
         "prompt": prompt,
         "image": image,
@@ -28,11 +29,19 @@ def build_call_arguments(
 
 
 def extract_content(output: Any, config: PipelineConfig) -> Content:
-    """Return the first video or image of a pipeline's output."""
+    """Return the first video or image of a pipeline's output, with or without a batch axis."""
     is_video = config.modality == "video"
-    first = (output.get("videos" if is_video else "images") if config.is_modular else output[0])[0]
+    first = output.get("videos" if is_video else "images") if config.is_modular else output[0]
+    if _count_axes(first) > (4 if is_video else 3):
+        first = first[0]
     if isinstance(first, torch.Tensor):  # Converting on the GPU transfers a quarter of the bytes.
         if first.isnan().any():
             raise ValueError(f"{config.pipeline} returned NaN pixels with dtype={config.settings['dtype']}")
         first = (first.float() * 255 + 0.5).to(torch.uint8).movedim(-3, -1).contiguous().cpu().numpy()
     return Video(first, config.settings["fps"]) if is_video else first
+
+
+def _count_axes(pixels: Any) -> int:
+    if isinstance(pixels, list | tuple):
+        return 1 + _count_axes(pixels[0])
+    return 3 if isinstance(pixels, Image.Image) else pixels.ndim

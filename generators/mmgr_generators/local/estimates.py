@@ -106,7 +106,8 @@ def estimate_weight_bytes(checkpoint: Checkpoint) -> dict[str, int]:
     if Path(checkpoint.source).is_dir():
         with report_load_errors(checkpoint.source):
             for path in list_weight_files(Path(checkpoint.source)):
-                sizes[path.parent.name] += _count_loaded_bytes(path, get_item_size(path.parent.name))
+                if (component := path.parent.name) not in config.entry.unused_components:
+                    sizes[component] += _count_loaded_bytes(path, get_item_size(component))
     elif config.architecture:
         for component, count in _ARCHITECTURES[config.architecture].parameter_counts.items():
             sizes[component] = int(count * get_item_size(component))

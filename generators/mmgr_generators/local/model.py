@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,11 @@ from mmgr_core.errors import MmgrError, require_extra
 from mmgr_core.run.ranks import get_current_rank
 from mmgr_dataset.registry import get_task
 from mmgr_dataset.task import Task
-from mmgr_generators.generator import Generator, Request, Result, Size
-from mmgr_generators.local import pipeline_configs
+from mmgr_generators.generator import Generator, Refused, Request, Result, Size
 from mmgr_generators.local.estimates import describe_cost
 from mmgr_generators.local.hardware import check_fast_method, select_device, select_fast_method
 from mmgr_generators.local.lora import LORA_SETTINGS, load_loras, resolve_loras
-from mmgr_generators.local.pipeline_configs import Checkpoint, resolve_config
+from mmgr_generators.local.pipeline_configs import Checkpoint, resolve_checkpoint
 from mmgr_generators.local.prompts import check_prompt_lengths
 from mmgr_generators.local.sources import is_directory_source, report_load_errors
 from mmgr_generators.registry import GeneratorFactory, GeneratorOptions, register_generator
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mmgr_generators.local.engine import Engine
 
 _TEXT_TO_VIDEO_SETTING = "text_to_video"  # Names a second pipeline, for tasks without an input image.
+_CLASS_SETTING = "pipeline"  # Names another diffusers class for the same checkpoint.
 
 
 class LocalModel(Generator):
@@ -33,7 +34,7 @@ class LocalModel(Generator):
 
     Args:
         name: The model's name in reports. A LoRA's hash is appended.
-        source: A Hub id or a directory.
+        source: A catalog id, a Hub id or a directory.
         overrides: The user's settings.
         fast: Whether to use approximations.
 
@@ -42,7 +43,10 @@ class LocalModel(Generator):
     """
 
     def __init__(self, name: str, source: str, overrides: Mapping[str, Any], fast: bool) -> None:
-        primary = Checkpoint(source, resolve_config(source))
+        class_name = str(overrides[_CLASS_SETTING]) if _CLASS_SETTING in overrides else None
+        primary = resolve_checkpoint(source, class_name)
+        if primary.config.entry.loras and primary.config.family == "other":
+            raise MmgrError(f"The LoRAs of {name} cannot be loaded into {primary.config.pipeline}.")
         self._loras = resolve_loras(overrides, primary.config)
         checkpoints = [primary]
         if secondary := self._resolve_text_to_video(primary, overrides.get(_TEXT_TO_VIDEO_SETTING)):
@@ -52,7 +56,7 @@ class LocalModel(Generator):
         if "fast_method" in overrides and not fast:
             raise MmgrError("fast_method requires --fast.")
         # `step` labels a checkpoint for `mmgr report --x step`, and does not reach the pipeline.
-        self._labels = {"step": overrides["step"]} if "step" in overrides else {}
+        self._labels = {key: overrides[key] for key in ("step", _CLASS_SETTING) if key in overrides}
         reserved_names = (_TEXT_TO_VIDEO_SETTING, *LORA_SETTINGS, *self._labels)
         overrides = {key: value for key, value in overrides.items() if key not in reserved_names}
         fast_settings = {"fast_method": select_fast_method()} if fast else {}
@@ -61,6 +65,13 @@ class LocalModel(Generator):
             config = replace(checkpoint.config, settings={**checkpoint.config.settings, **fast_settings})
             config = config.apply_overrides(overrides)
             self._checkpoints.setdefault(config.takes_image, replace(checkpoint, config=config))
+        primary = self._checkpoints[primary.config.takes_image]
+        if text_pipeline := primary.config.text_pipeline:
+            text_config = replace(primary.config, pipeline=text_pipeline, takes_image=False)
+            is_same_class = text_pipeline == primary.config.pipeline  # One loaded pipeline then serves both.
+            self._checkpoints.setdefault(
+                False, primary if is_same_class else replace(primary, config=text_config)
+            )
         self._engine: Engine | None = None
         self.name = f"{name}+lora:{self._loras[0].sha256[:8]}" if self._loras else name
         self.modality, self.fast = primary.config.modality, fast
@@ -87,16 +98,22 @@ class LocalModel(Generator):
         )
 
     def needs_other_weights(self, task: Task) -> bool:
-        return not task.has_input_image
+        return not task.has_input_image and self._checkpoints.get(False) is not self._checkpoints.get(True)
 
     def get_input_size(self, size: Size) -> Size:
         return self._checkpoints[True].config.input_size
 
     def prepare_run(self, prompts: Mapping[str, Mapping[str, str]]) -> None:
         require_extra("local", "torch", "diffusers", "transformers", "accelerate", "ftfy")
-        if self._loras:
-            require_extra("local", "peft")
+        if self.settings.get("enable_safety_checker") and not find_spec("cosmos_guardrail"):
+            raise MmgrError(
+                f"The safety checker of {self.name} requires `pip install cosmos_guardrail`, and "
+                "downloads gated weights. It pixelates faces in the outputs. If the license allows it, "
+                "--set enable_safety_checker=false runs without it."
+            )
         for takes_image, checkpoint in self._checkpoints.items():
+            if self._loras or checkpoint.config.entry.loras:
+                require_extra("local", "peft")
             if tasks := [task for task in prompts if get_task(task).has_input_image == takes_image]:
                 prompts_by_id = dict(item for task in tasks for item in prompts[task].items())
                 check_prompt_lengths(checkpoint.source, checkpoint.config, prompts_by_id)
@@ -115,31 +132,34 @@ class LocalModel(Generator):
             if self._engine:
                 self._engine.unload_pipeline()
             self._engine = Engine(lambda: self._load_checkpoint(checkpoint), checkpoint.config, self._device)
-        return self._engine.generate(request.prompt, request.image, request.seed)
+        try:
+            return self._engine.generate(request.prompt, request.image, request.seed)
+        except ValueError as error:
+            if str(error).startswith("Cosmos Guardrail detected"):  # diffusers has no exception class for it.
+                raise Refused(str(error)) from None
+            raise
 
     def _load_checkpoint(self, checkpoint: Checkpoint) -> tuple[Any, str]:
         from mmgr_generators.local.loading import load_pipeline
 
         with report_load_errors(checkpoint.source):
+            base_loras = resolve_loras(checkpoint.config.entry.loras, checkpoint.config)
             pipeline, version = load_pipeline(checkpoint.source, checkpoint.config)
-            load_loras(pipeline, self._loras)
+            messages = load_loras(pipeline, [*base_loras, *self._loras])
+        self.notes = [*self.notes, *messages]
         return pipeline, version
 
     def _resolve_text_to_video(self, primary: Checkpoint, source: object) -> Checkpoint | None:
-        if source:
-            source = str(Path(str(source)).expanduser())
-            config = resolve_config(source)
-            if config.takes_image or config.modality != primary.config.modality:
-                raise MmgrError(f"{source} is not a text-to-video pipeline to go with {primary.source}.")
-            return Checkpoint(source, config)
-        if primary.config.architecture == "wan-5b":
-            return Checkpoint(
-                primary.source, replace(primary.config, pipeline="WanPipeline", takes_image=False)
-            )
         # A LoRA is trained for one base model, so it is not applied to another one implicitly.
-        if pipeline_configs.HUB_CONFIGS.get(primary.source) is pipeline_configs.WAN_I2V and not self._loras:
-            return Checkpoint(pipeline_configs.WAN_TEXT_TO_VIDEO, pipeline_configs.WAN_T2V)
-        return None
+        if not (source := source or (not self._loras and primary.config.entry.text_to_video)):
+            return None
+        checkpoint = resolve_checkpoint(str(Path(str(source)).expanduser()))
+        config = checkpoint.config
+        if config.text_pipeline:
+            config = replace(config, pipeline=config.text_pipeline, takes_image=False, text_pipeline=None)
+        if config.takes_image or config.modality != primary.config.modality:
+            raise MmgrError(f"{source} is not a text-to-video pipeline to go with {primary.source}.")
+        return replace(checkpoint, config=config)
 
     def _collect_settings(self) -> dict[str, Any]:
         primary, *others = self._checkpoints.values()

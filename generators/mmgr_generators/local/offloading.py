@@ -41,8 +41,6 @@ def estimate_gpu_bytes(weight_bytes: Mapping[str, int], config: PipelineConfig) 
     width, height = config.size
     activation_bytes = _BASE_ACTIVATION_BYTES + _ACTIVATION_BYTES_PER_PIXEL[config.modality] * width * height
     peaks = {OffloadMode.NONE: sum(weight_bytes.values()) + activation_bytes}
-    if config.is_modular:  # Modular pipelines have no offloading methods.
-        return peaks
     if config.family == "wan":
         peaks[OffloadMode.TEXT_ENCODER] = peaks[OffloadMode.NONE] - weight_bytes["text_encoder"]
     # Decoding needs the most activation memory, but runs with the other components offloaded.
@@ -61,16 +59,38 @@ def list_feasible_modes(
 
 def apply_offload_mode(pipeline: Any, mode: OffloadMode, device: torch.device) -> None:
     """Move the components of `pipeline` to `device`, or install the hooks that move them on demand."""
+    from diffusers import ModularPipeline
+
     if mode is OffloadMode.NONE:
         pipeline.to(device)
     elif mode is OffloadMode.TEXT_ENCODER:
         for name in count_weight_bytes(pipeline).keys() - {"text_encoder"}:
             getattr(pipeline, name).to(device)
         pipeline.encode_prompt = _wrap_with_onload(pipeline.encode_prompt, pipeline.text_encoder, device)
+    elif isinstance(pipeline, ModularPipeline):
+        _offload_modular_pipeline(pipeline, mode, device)
     elif mode is OffloadMode.MODEL:
         pipeline.enable_model_cpu_offload(device=device)
     else:
+        # SigLIP's `MultiheadAttention` reads a child layer's weights directly, so its hook would not run.
+        pipeline._exclude_from_cpu_offload = [*pipeline._exclude_from_cpu_offload, "image_encoder"]
         pipeline.enable_sequential_cpu_offload(device=device)
+
+
+def _offload_modular_pipeline(pipeline: Any, mode: OffloadMode, device: torch.device) -> None:
+    import accelerate
+    from diffusers import ComponentsManager
+
+    models = {name: getattr(pipeline, name) for name in count_weight_bytes(pipeline)}
+    if mode is OffloadMode.SEQUENTIAL:
+        for model in models.values():
+            accelerate.cpu_offload(model, device)
+        return
+    manager = ComponentsManager()
+    for name, model in models.items():
+        manager.add(name, model)
+    # The default strategy offloads only until 3 GB are free, which is too little for video activations.
+    manager.enable_auto_cpu_offload(device, offload_strategy=lambda hooks, **_: hooks)
 
 
 def _wrap_with_onload(encode: Callable[..., Any], encoder: Any, device: torch.device) -> Callable[..., Any]:

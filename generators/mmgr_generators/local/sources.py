@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mmgr_core.providers.clients import redact
@@ -13,6 +14,19 @@ from mmgr_generators.generator import RunStopped
 INDEX_FILES = ("model_index.json", "modular_model_index.json")
 _WEIGHT_SUFFIXES = (".safetensors", ".bin")
 _PROBE_COUNT, _PROBE_BYTES = 64, 16_384
+
+
+@dataclass(frozen=True)
+class ComponentLocation:
+    """Where an index says that a component's files are."""
+
+    repository: str
+    subdirectory: str
+    revision: str | None
+
+    @property
+    def file_pattern(self) -> str:
+        return str(PurePosixPath(self.subdirectory, "*"))
 
 
 def is_pipeline_directory(directory: Path) -> bool:
@@ -36,14 +50,58 @@ def read_index(source: str) -> dict[str, Any]:
             if "_class_name" not in index:
                 raise RunStopped(f"The {name} of {source} names no pipeline class.")
             return index
+    fetch_directory(source, INDEX_FILES)  # This raises if the repository is unreachable and not cached.
     raise RunStopped(f"{source} is not a diffusers pipeline: it has no {INDEX_FILES[0]}.")
+
+
+def list_components(source: str) -> dict[str, ComponentLocation]:
+    """Return the location of each component in the index of `source`, sorted by name."""
+    locations = {}
+    for name, value in sorted(read_index(source).items()):
+        if name.startswith("_") or not isinstance(value, list) or not value:
+            continue
+        spec = value[-1] if isinstance(value[-1], dict) else {}  # Only a modular index has one.
+        repository = spec.get("pretrained_model_name_or_path") or spec.get("repo")
+        if value[0] or repository:
+            subdirectory = spec.get("subfolder", name) or ""
+            locations[name] = ComponentLocation(repository or source, subdirectory, spec.get("revision"))
+    return locations
+
+
+def fetch_directory(source: str, patterns: Sequence[str], revision: str | None = None) -> Path:
+    """Return a directory with the files of `source` that match `patterns`: itself, or its cached snapshot.
+
+    Loading from this directory works offline, where loading a Hub id's subdirectory may not.
+
+    Raises:
+        RunStopped: The repository is unreachable and not cached.
+    """
+    if Path(source).is_dir():
+        return Path(source)
+    with report_load_errors(source):
+        from huggingface_hub import snapshot_download
+
+        return Path(snapshot_download(source, revision=revision, allow_patterns=list(patterns)))
+
+
+def fetch_component(source: str, name: str) -> Path:
+    """Return the directory of one component, which a modular index may locate in another repository.
+
+    Raises:
+        RunStopped: The repository is unreachable and not cached.
+    """
+    location = list_components(source)[name]
+    patterns = [location.file_pattern]
+    if location.subdirectory and (path := fetch_directory(source, patterns) / location.subdirectory).is_dir():
+        return path
+    return fetch_directory(location.repository, patterns, location.revision) / location.subdirectory
 
 
 def read_component_config(source: str, relative_path: str) -> dict[str, Any]:
     """Return a JSON file of `source`, or an empty dictionary if the file does not exist.
 
     Raises:
-        RunStopped: The file or the repository is unreadable.
+        RunStopped: The file is unreadable, or access to the repository is denied.
     """
     with report_load_errors(source):
         if Path(source).is_dir():
@@ -54,11 +112,7 @@ def read_component_config(source: str, relative_path: str) -> dict[str, Any]:
 
         try:
             return json.loads(Path(hf_hub_download(source, relative_path)).read_bytes())
-        except RemoteEntryNotFoundError:
-            return {}
-        except LocalEntryNotFoundError:
-            if relative_path in INDEX_FILES:
-                raise
+        except (RemoteEntryNotFoundError, LocalEntryNotFoundError):
             return {}  # Offline, a cached repository has every file that exists.
 
 
