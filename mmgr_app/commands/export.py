@@ -40,7 +40,7 @@ def run_export(
     ] = None,
     modality: Annotated[Modality | None, typer.Option(help="Train split. Default: video.")] = None,
     format_name: Annotated[
-        Literal["hf", "diffsynth", "flow-factory", "verl"] | None,
+        Literal["hf", "diffsynth", "flow-factory", "flow-grpo", "verl"] | None,
         typer.Option("--format", help="Train split: the trainer's layout. Default: hf."),
     ] = None,
     size: Annotated[
@@ -53,7 +53,10 @@ def run_export(
         float | None, typer.Option(min=1, max=240, metavar="RATE", help="Train split. Default: 16.")
     ] = None,
     system_prompt: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="For --format verl: the system message of each prompt.")
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="For --format verl: the system message. Default: Qwen-Image-Edit's."
+        ),
     ] = None,
     workers: WorkersOption = None,
 ) -> None:

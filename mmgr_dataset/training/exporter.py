@@ -1,6 +1,5 @@
 """Exporting a training set in worker processes, resumably and in shards."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,9 +9,9 @@ from pathlib import Path
 from mmgr_core.errors import MmgrError
 from mmgr_core.run.ranks import Rank
 from mmgr_core.workers import ProgressCallback, run_in_processes
-from mmgr_dataset.training.formats import Record, write_metadata
+from mmgr_dataset.training.formats import write_dataset_config, write_metadata
 from mmgr_dataset.training.samples import write_sample
-from mmgr_dataset.training.settings import ExportDirectory, ExportSettings, SampleKey, Split
+from mmgr_dataset.training.settings import ExportDirectory, ExportSettings, Record, SampleKey, Split
 
 
 @dataclass
@@ -33,7 +32,7 @@ def export_training_set(
     rank: Rank | None = None,
     on_progress: ProgressCallback = lambda stage, completed_count, total: None,
 ) -> ExportResult | None:
-    """Write the missing problems of this rank's shard and, if that completes the set, its metadata.
+    """Write the missing or damaged problems of this rank's shard and, if the set is complete, its metadata.
 
     Args:
         output_directory: A new or empty directory, or a training set with the same `settings`.
@@ -57,7 +56,7 @@ def export_training_set(
         for split, split_count in split_counts.items():
             for key in settings.iter_keys(split, split_count):
                 is_in_shard = key.sample_index % shard.world_size == shard.index
-                if is_in_shard and not directory.get_record_path(key).exists():
+                if is_in_shard and not directory.is_complete(key, settings):
                     yield key
 
     missing_count = sum(1 for _ in iter_missing_keys(rank or Rank()))
@@ -72,7 +71,7 @@ def export_training_set(
 
     def iter_records(split: Split) -> Iterator[Record]:
         for key in settings.iter_keys(split, split_counts[split]):
-            record = json.loads(directory.get_record_path(key).read_bytes())
+            record = directory.load_record(key)
             if split == "train":
                 (result.exported_counts if record else result.left_out_counts)[key.task] += 1
             if record:
@@ -86,4 +85,7 @@ def export_training_set(
     result.metadata_paths = [
         write_metadata(output_directory, settings, split, iter_records(split)) for split in split_counts
     ]
+    write_dataset_config(
+        output_directory, settings, dict(zip(split_counts, result.metadata_paths, strict=True))
+    )
     return result

@@ -1,17 +1,16 @@
 """Writing one problem of a training set: its input image, its solution and its record."""
 
-import json
 from random import Random
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.files import replace_atomically, write_text
+from mmgr_core.files import replace_atomically
 from mmgr_core.media.write import Content, Video, write_output
 from mmgr_dataset.registry import get_task
 from mmgr_dataset.rows import get_row_image, open_row_images
 from mmgr_dataset.solution_video import resize_image
 from mmgr_dataset.task import Row, Task, VideoFormat
-from mmgr_dataset.training.formats import INPUT_DIRECTORY, Record
-from mmgr_dataset.training.settings import ExportDirectory, ExportSettings, SampleKey
+from mmgr_dataset.training.formats import INPUT_DIRECTORY
+from mmgr_dataset.training.settings import ExportDirectory, ExportSettings, Record, SampleKey
 
 _SOLUTION_DIRECTORY = "solutions"
 
@@ -33,7 +32,7 @@ def write_sample(directory: ExportDirectory, settings: ExportSettings, key: Samp
             temporary_path.write_bytes(row["image"]["bytes"])
         columns = {name: row[name] for name in ("reference", *(axis.name for axis in task.all_axes))}
         record |= {**columns, "fps": settings.fps}
-    write_text(directory.get_record_path(key), json.dumps(record))
+    directory.save_record(key, settings, record)
 
 
 def render_solution(task: Task, row: Row, settings: ExportSettings) -> Content | None:

@@ -1,7 +1,10 @@
+import inspect
 import json
+import re
 from dataclasses import replace
 
 import av
+import datasets
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -15,6 +18,7 @@ from mmgr_dataset import VideoFormat, get_task
 from mmgr_dataset.rows import is_held_out, reference_of
 from mmgr_dataset.tasks.maze.symmetry import canonicalize_grid
 from mmgr_metrics import score
+from mmgr_metrics.integrations.verl import check_image_export
 
 
 def run_export(directory, arguments, **environment):
@@ -101,8 +105,104 @@ def test_trainer_formats_have_their_columns(tmp_path):
     row = pq.read_table(tmp_path / "verl" / "train.parquet").to_pylist()[0]
     assert (row["data_source"], row["reward_model"]["ground_truth"]) == ("mmgr/maze", record["reference"])
     assert row["images"] == [{"bytes": input_path.read_bytes()}]
-    assert [message["content"] for message in row["prompt"]] == ["Edit.", f"<image>{record['prompt']}"]
+    assert [message["content"] for message in row["prompt"]] == [
+        "Edit.",
+        f"Picture 1: <image>{record['prompt']}",
+    ]
     assert row["extra_info"].keys() == record.keys() - {"prompt", "image"}
+
+
+def test_verl_prompts_follow_qwen_template_by_default(tmp_path):
+    from diffusers import QwenImageEditPlusPipeline
+
+    run_export(tmp_path, "maze --count 1 --modality image --where size=3 --format verl")
+    row = pq.read_table(tmp_path / "train.parquet").to_pylist()[0]
+    source = inspect.getsource(QwenImageEditPlusPipeline)
+    for system, user in (row["prompt"], row["negative_prompt"]):
+        assert system["content"] == re.search(r"<\|im_start\|>system\\n(.*?)<\|im_end", source)[1]
+        assert user["content"].startswith("Picture 1: <image>")
+
+
+def test_verl_check_refuses_square_and_small_rollouts(tmp_path):
+    run_export(tmp_path, "maze --count 1 --modality image --where size=4 --format verl")
+    check_image_export(tmp_path, (1024, 576))
+    for size, message in (((512, 512), "aspect ratio"), ((32, 18), "No solution can pass")):
+        with pytest.raises(MmgrError, match=message):
+            check_image_export(tmp_path, size)
+
+
+FORMAT_MODALITIES = [
+    ("hf", "video"),
+    ("hf", "image"),
+    ("hf", "text"),
+    ("diffsynth", "video"),
+    ("diffsynth", "image"),
+    ("flow-factory", "video"),
+    ("flow-grpo", "image"),
+    ("verl", "image"),
+]
+
+
+def export_small_set(directory, format_name, modality):
+    arguments = "maze --count 1 --where size=3 --size 640x360 --frames 17"
+    run_export(directory, f"{arguments} --format {format_name} --modality {modality}")
+
+
+@pytest.mark.parametrize(("format_name", "modality"), FORMAT_MODALITIES)
+def test_load_dataset_returns_records_after_move(tmp_path, format_name, modality):
+    export_small_set(tmp_path / "original", format_name, modality)
+    directory = (tmp_path / "original").rename(tmp_path / "moved")
+    splits = datasets.load_dataset(str(directory), cache_dir=str(tmp_path / "cache"))
+    is_supervised = format_name in ("hf", "diffsynth")
+    assert splits.num_rows == ({"train": 1} if is_supervised else {"train": 1, "test": 1})
+    row = splits["train"][0]
+    assert row["prompt"]
+    if format_name == "hf":
+        solution = row[f"solution_{modality}"]
+        if modality == "video":
+            assert isinstance(splits["train"].features["solution_video"], datasets.Video)
+            (tmp_path / "solution.mp4").write_bytes(solution["bytes"])
+            solution = tmp_path / "solution.mp4"
+        assert row["image"].size == (1280, 720) and score(row, solution).passed
+    if format_name == "flow-grpo":
+        assert read_records(directory / "train_metadata.jsonl")[0]["image"] == row["image"]
+        assert (directory / row["image"]).is_file()
+
+
+def assert_each_file_is_restored(directory, export):
+    export()
+    expected_files = read_files(directory)
+    for name, content in expected_files.items():
+        for damaged_content in (None, content[: len(content) // 2]):
+            (directory / name).unlink()
+            if damaged_content is not None:
+                (directory / name).write_bytes(damaged_content)
+            export()
+            assert read_files(directory) == expected_files, name
+
+
+@pytest.mark.parametrize(("format_name", "modality"), FORMAT_MODALITIES)
+def test_repeated_export_restores_deleted_and_truncated_files(tmp_path, format_name, modality):
+    assert_each_file_is_restored(tmp_path, lambda: export_small_set(tmp_path, format_name, modality))
+
+
+def test_records_of_other_settings_are_not_reused(tmp_path):
+    arguments = "sudoku --modality text --count 1 --where size=4 --seed"
+    run_export(tmp_path / "expected", f"{arguments} 1")
+    run_export(tmp_path / "actual", f"{arguments} 0")
+    (tmp_path / "actual" / ".mmgr-export" / "settings.json").unlink()
+    run_export(tmp_path / "actual", f"{arguments} 1")
+    assert read_files(tmp_path / "actual") == read_files(tmp_path / "expected")
+
+
+def test_test_split_is_restored_and_loads_as_dataset(tmp_path, mmgr, built):
+    directory = tmp_path / "run"
+    arguments = ("export", "--to", directory, "--data", built, "--limit", 1)
+    assert_each_file_is_restored(directory, lambda: mmgr(*arguments))
+    rows = datasets.load_dataset(str(directory), split="test", cache_dir=str(tmp_path / "cache"))
+    assert rows.to_list() == read_records(directory / "prompts.jsonl")
+    (directory / "run.json").unlink()
+    assert "was not made by" in mmgr(*arguments, "sudoku")[0]
 
 
 @pytest.mark.parametrize(
@@ -112,6 +212,7 @@ def test_trainer_formats_have_their_columns(tmp_path):
         ("slag --modality text", "no text modality"),
         ("maze --size 833x480", "even width"),
         ("maze --where size=21", "size cannot be 21"),
+        ("maze --modality image --format verl --size 512x512", "aspect ratio"),
         ("maze --limit 3", "use --count"),
         ("maze --where size=3 --where difficulty=hard", "is not hard"),
     ],
