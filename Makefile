@@ -24,7 +24,8 @@ test-lowest: $(VENV)/.dev $(LOWEST)/.ready
 	OMP_NUM_THREADS=1 $(BIN)/python tests/print_results.py >$(LOWEST)/expected.txt & \
 		OMP_NUM_THREADS=1 $(LOWEST)/bin/python tests/print_results.py >$(LOWEST)/actual.txt && wait $$!
 	diff $(LOWEST)/expected.txt $(LOWEST)/actual.txt
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q tests/vision/test_media_decoding.py tests/core/test_evaluate_module.py
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q tests/vision/test_media_decoding.py tests/math_dataset/test_typeset.py \
+		tests/training_data -k "test_media_decoding or escaped or test_reward_server or load_dataset"
 
 # The service tests, against the lowest SDK versions that the api extra declares.
 test-min-sdks: $(VENV)/.dev $(MIN_SDKS)/.ready
