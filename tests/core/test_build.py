@@ -140,7 +140,8 @@ main()
 """
     command = [sys.executable, "-c", script, "build", "maze", "--out", output_directory, "--workers", "1"]
     process = subprocess.run(command, capture_output=True, text=True)
-    assert (process.returncode, process.stderr) == (1, "mmgr: File too large\n")
+    parquet_path = output_directory / "data" / "maze" / "test.parquet"
+    assert (process.returncode, process.stderr) == (1, f"mmgr: File too large: {parquet_path}\n")
     assert len(list(BuiltDirectory(output_directory).iter_rows("maze"))) == 6
 
 
