@@ -99,7 +99,8 @@ def quantize_on_device(pixels: Any, value_range: ValueRange | None = None) -> An
 
     pixels = pixels.detach()
     if pixels.is_floating_point() and pixels.numel():
-        scale, offset = _compute_scaling(*torch.stack([pixels.amin(), pixels.amax()]).tolist(), value_range)
+        min_value, max_value = torch.stack([pixels.amin(), pixels.amax()]).tolist()
+        scale, offset = _compute_scaling(min_value, max_value, value_range)
         quantized = torch.empty_like(pixels, dtype=torch.uint8, memory_format=torch.contiguous_format)
         chunk_count = 1 + pixels.numel() // _MAX_CHUNK_VALUES
         for source, target in zip(pixels.chunk(chunk_count), quantized.chunk(chunk_count), strict=True):

@@ -24,6 +24,7 @@ from tests.generation.tiny_pipelines import (
     SINGLE_OUTPUT_OPTIONS,
     build_engine,
     call_stock_pipeline,
+    copy_checkpoint,
     generate_array,
 )
 
@@ -94,11 +95,19 @@ def test_a_run_records_the_hash_and_rejects_another_lora(generate, tiny_checkpoi
     sha256, options = hashlib.sha256(path.read_bytes()).hexdigest(), f"{SINGLE_OUTPUT_OPTIONS} --name tuned"
     result = generate(tiny_checkpoint("wan-2.2-5b"), options, "--set", f"lora={path}")
     assert result.status == 0, result.output
+    assert "10 adapted layers" in " ".join(result.output.split())
     manifest = RunDirectory(out).load_manifest()
     assert (manifest.model, manifest.settings["lora"]) == ("tuned", f"sha256:{sha256}")
     assert generate(tiny_checkpoint("wan-2.2-5b"), options, "--set", f"lora={tmp_path}").status == 0
     save_lora(path, "wan-2.2-5b", seed=1)
     assert "'lora'" in generate(tiny_checkpoint("wan-2.2-5b"), options, "--set", f"lora={path}").output
+
+
+def test_a_lora_is_refused_for_an_unknown_model_with_two_denoisers(generate, tiny_checkpoint, tmp_path):
+    checkpoint = copy_checkpoint(tiny_checkpoint("wan-2.2"), tmp_path / "other", boundary_ratio=None)
+    path = save_lora(tmp_path / "lora.safetensors", "wan-2.2")
+    result = generate(checkpoint, SINGLE_OUTPUT_OPTIONS, "--set", f"lora={path}")
+    assert result.status == 1 and "only one of the two denoisers" in result.output
 
 
 def test_a_hub_model_with_a_lora_is_not_reported_as_the_base_model(generate, tmp_path):

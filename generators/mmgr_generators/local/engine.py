@@ -20,7 +20,7 @@ from mmgr_generators.local.self_check import Function, Optimization, Optimizatio
 from mmgr_generators.local.step_cache import StepCache
 
 # The relative L2 error up to which an optimization passes its check. docs/benchmarks.md has measured errors.
-_TOLERANCES = {"float32": 0.01, "float16": 0.05, "bfloat16": 0.05, "fp8": 0.15}
+_TOLERANCES = {"float32": 0.01, "float16": 0.05, "bfloat16": 0.05, "fp8": 0.1}
 _CHECKED_LATENT_FRAME_COUNT = 3  # The third is the first that is decoded with a full cache of earlier frames.
 
 

@@ -51,7 +51,7 @@ def resolve_loras(overrides: Mapping[str, Any], config: PipelineConfig) -> list[
     names = [name for name in LORA_SETTINGS if name in overrides]
     if not names:
         return []
-    components = EXPERTS if config.architecture == "wan-a14b" else EXPERTS[:1]
+    components = EXPERTS if config.entry.architecture == "wan-a14b" else EXPERTS[:1]
     for name in names:
         if name.endswith("_2") and components != EXPERTS:
             raise MmgrError(

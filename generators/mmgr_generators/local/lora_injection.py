@@ -116,7 +116,7 @@ class _Injector:
             return self._read_tensor(keys["alpha"]).item() / rank
         elif "lora_alpha" in self._config:
             patterns = self._config.get("alpha_pattern") or {}
-            alpha = patterns.get(get_pattern_key(patterns, layer), self._config["lora_alpha"])
+            alpha = patterns.get(get_pattern_key(list(patterns), layer), self._config["lora_alpha"])
         elif "base_model.model." in keys["down"]:  # A PeftModel, whose alpha is only in its configuration.
             raise self._build_error(
                 f"has rank {rank} and does not store its alpha. Put its adapter_config.json beside it, or "

@@ -13,7 +13,7 @@ from mmgr_core.errors import MmgrError, require_extra
 from mmgr_core.run.ranks import get_current_rank
 from mmgr_dataset.registry import get_task
 from mmgr_dataset.task import Task
-from mmgr_generators.generator import Generator, Refused, Request, Result, Size
+from mmgr_generators.generator import Generator, Refused, Request, Result, RunStopped, Size
 from mmgr_generators.local.estimates import describe_cost
 from mmgr_generators.local.hardware import check_fast_method, select_device, select_fast_method
 from mmgr_generators.local.lora import LORA_SETTINGS, load_loras, resolve_loras
@@ -73,6 +73,7 @@ class LocalModel(Generator):
                 False, primary if is_same_class else replace(primary, config=text_config)
             )
         self._engine: Engine | None = None
+        self._lora_messages: list[str] = []
         self.name = f"{name}+lora:{self._loras[0].sha256[:8]}" if self._loras else name
         self.modality, self.fast = primary.config.modality, fast
         self.settings = self._collect_settings()
@@ -133,11 +134,12 @@ class LocalModel(Generator):
                 self._engine.unload_pipeline()
             self._engine = Engine(lambda: self._load_checkpoint(checkpoint), checkpoint.config, self._device)
         try:
-            return self._engine.generate(request.prompt, request.image, request.seed)
+            result = self._engine.generate(request.prompt, request.image, request.seed)
         except ValueError as error:
             if str(error).startswith("Cosmos Guardrail detected"):  # diffusers has no exception class for it.
                 raise Refused(str(error)) from None
             raise
+        return replace(result, notes=[*self._lora_messages, *result.notes])
 
     def _load_checkpoint(self, checkpoint: Checkpoint) -> tuple[Any, str]:
         from mmgr_generators.local.loading import load_pipeline
@@ -145,8 +147,12 @@ class LocalModel(Generator):
         with report_load_errors(checkpoint.source):
             base_loras = resolve_loras(checkpoint.config.entry.loras, checkpoint.config)
             pipeline, version = load_pipeline(checkpoint.source, checkpoint.config)
-            messages = load_loras(pipeline, [*base_loras, *self._loras])
-        self.notes = [*self.notes, *messages]
+        has_experts = getattr(pipeline, "transformer_2", None) is not None
+        if self._loras and has_experts and checkpoint.config.entry.architecture != "wan-a14b":
+            raise RunStopped(
+                f"A LoRA would reach only one of the two denoisers of {checkpoint.config.pipeline}."
+            )
+        self._lora_messages = load_loras(pipeline, [*base_loras, *self._loras])
         return pipeline, version
 
     def _resolve_text_to_video(self, primary: Checkpoint, source: object) -> Checkpoint | None:
