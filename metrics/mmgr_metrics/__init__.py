@@ -9,6 +9,7 @@ from mmgr_metrics.options import ReaderOptions
 from mmgr_metrics.registry import get_gate, register_gate
 from mmgr_metrics.results import Evidence, Findings, Score, Violation
 from mmgr_metrics.rewards import RewardBatch, compute_rewards
+from mmgr_metrics.rollout_shapes import check_rollout_shape
 from mmgr_metrics.scoring import score
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ __all__ = [
     "RewardBatch",
     "Score",
     "Violation",
+    "check_rollout_shape",
     "compute_rewards",
     "get_gate",
     "load",

@@ -20,6 +20,7 @@ from mmgr_dataset.task import Row
 from mmgr_metrics.options import ReaderOptions
 from mmgr_metrics.registry import get_gate
 from mmgr_metrics.results import Score, Status
+from mmgr_metrics.rollout_shapes import check_fps, check_scored_rollouts
 from mmgr_metrics.scoring import make_blank_score, score
 
 if TYPE_CHECKING:
@@ -78,10 +79,12 @@ def compute_rewards(
         The rewards, whether each verdict is decided, and the scores.
 
     Raises:
-        MmgrError: If an argument is invalid, the lengths differ, or a task needs a judge and none is named.
+        MmgrError: If an argument is invalid, the lengths differ, a task needs a judge and none is named, or
+            even the largest rollout is too short or too small for a row; see `check_rollout_shape`.
     """
     if shaping not in get_args(Shaping):
         raise MmgrError(f"There is no shaping '{shaping}'. Choose from {', '.join(get_args(Shaping))}.")
+    check_fps(fps)
     rows = split_batch(rows)
     _check_outputs(outputs, len(rows), layout)
     if judge:
@@ -125,6 +128,7 @@ def compute_rewards(
     scores = list(map_in_threads(score_rollout, zip(rows, outputs, strict=True), thread_count))
     if range_errors and all(result.status != "scored" for result in scores):
         raise range_errors[0]  # Not one divergent rollout, but the caller's value range.
+    check_scored_rollouts(rows, outputs, scores, fps, layout, options, has_judge=bool(judge))
     is_decided = np.array([result.passed is not None for result in scores], bool)
     rewards = [result.reward if shaping == "gate" else result.progress for result in scores]
     return RewardBatch(np.array(rewards, np.float32) * is_decided, is_decided, scores)

@@ -7,6 +7,7 @@ from typing import Any
 from mmgr_core.errors import MmgrError
 from mmgr_dataset.task import Row
 from mmgr_metrics.rewards import RewardBatch, compute_rewards
+from mmgr_metrics.rollout_shapes import check_rollout_shape
 
 OPTION_NAMES = ("shaping", "fps", "layout", "value_range", "judge", "workers")
 
@@ -26,11 +27,23 @@ def compute_record_rewards(
     """
     arguments = {name: options[name] for name in OPTION_NAMES if options.get(name) is not None}
     if "fps" not in arguments:
-        frame_rates = {record["fps"] for record in records if record.get("fps")}
-        if len(frame_rates) > 1:
-            raise MmgrError(f"The records have the frame rates {sorted(frame_rates)}. Set `fps` to one.")
-        arguments["fps"] = min(frame_rates, default=None)
+        arguments["fps"] = _get_frame_rate(records)
     return compute_rewards([_load_row(record) for record in records], outputs, **arguments)
+
+
+def check_record_shape(
+    records: Sequence[Mapping[str, Any]], size: tuple[int, int], frame_count: int | None, fps: float | None
+) -> None:
+    """Call `check_rollout_shape` for exported `records`. `fps` overrides the records' frame rate."""
+    rows = [_load_row(record) for record in records]
+    check_rollout_shape(rows, size, frame_count, _get_frame_rate(records) if fps is None else fps)
+
+
+def _get_frame_rate(records: Sequence[Mapping[str, Any]]) -> float | None:
+    frame_rates = {record["fps"] for record in records if record.get("fps")}
+    if len(frame_rates) > 1:
+        raise MmgrError(f"The records have the frame rates {sorted(frame_rates)}. Set `fps` to one.")
+    return min(frame_rates, default=None)
 
 
 def _load_row(record: Mapping[str, Any]) -> Row:
