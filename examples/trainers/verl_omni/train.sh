@@ -35,7 +35,8 @@ actor=(
     actor_rollout_ref.actor.{optim.lr=3e-4,optim.weight_decay=1e-4,diffusion_loss.clip_ratio=1e-4}
     actor_rollout_ref.actor.{ppo_mini_batch_size=16,ppo_micro_batch_size_per_gpu=8}
     actor_rollout_ref.actor.fsdp_config.{model_dtype=bfloat16,param_offload=true,optimizer_offload=true}
-    actor_rollout_ref.actor.checkpoint.save_lora_only=true
+    # The merger reads only FSDP2 checkpoints, and the default is FSDP1.
+    actor_rollout_ref.actor.{strategy=fsdp2,checkpoint.save_lora_only=true}
     actor_rollout_ref.{rollout,ref}.log_prob_micro_batch_size_per_gpu=16
 )
 rollout=(
