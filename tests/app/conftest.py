@@ -15,6 +15,11 @@ from mmgr_metrics.runs.scoring import RunSettings, score_run
 from mmgr_metrics.score_files import load_scored_run
 
 
+@pytest.fixture(autouse=True)
+def _in_process_scoring(in_process_scoring):
+    pass
+
+
 @pytest.fixture(scope="session")
 def injection_text():
     """Text that is interpreted as HTML, a template, LaTeX or a formula unless it is escaped."""

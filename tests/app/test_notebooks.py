@@ -11,7 +11,7 @@ NOTEBOOKS = Path(__file__).resolve().parents[2] / "notebooks"
 
 
 @pytest.fixture
-def notebook_runner(built, tmp_path, monkeypatch):
+def notebook_runner(built, tmp_path, monkeypatch, subprocesses_without_transformers):
     """A function that executes a notebook beside a built directory, and returns its text output and image
     count.
     """

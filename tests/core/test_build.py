@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def test_builder_generates_rows_without_the_cli(tmp_path):
     assert len(builder.as_dataset(split="test")) == 25
 
 
+@pytest.mark.usefixtures("subprocesses_without_transformers")
 def test_relative_dataset_and_module_names_load_offline(built, tmp_path):
     script = """
 import datasets, evaluate
@@ -109,6 +111,7 @@ def test_unknown_task_error_suggests_closest_name(mmgr):
     assert "Did you mean 'sudoku'?" in mmgr("build", "soduku")[0]
 
 
+@pytest.mark.usefixtures("subprocesses_without_transformers")
 def test_missing_package_error_does_not_suggest_pip_install(built):
     program = "import sys, evaluate; sys.modules['mmgr_metrics'] = None; evaluate.load(sys.argv[1])"
     process = subprocess.run(
@@ -130,18 +133,20 @@ def test_stratified_prefix_is_balanced_on_every_axis():
             assert max(counts.values()) - min(counts.values()) <= 1
 
 
-def test_write_error_reports_root_cause_and_keeps_previous_rows(built, tmp_path):
+def test_write_error_reports_root_cause_and_keeps_previous_rows(built, maze_jobs, tmp_path):
     output_directory = shutil.copytree(built, tmp_path / "mmgr")
     script = """
-import resource
+import pickle, resource, sys
 from mmgr_app.cli import main
+from mmgr_dataset.tasks.maze import instances
+instances.list_jobs = lambda *_: pickle.load(sys.stdin.buffer)
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 main()
 """
     command = [sys.executable, "-c", script, "build", "maze", "--out", output_directory, "--workers", "1"]
-    process = subprocess.run(command, capture_output=True, text=True)
+    process = subprocess.run(command, input=pickle.dumps(maze_jobs), capture_output=True)
     parquet_path = output_directory / "data" / "maze" / "test.parquet"
-    assert (process.returncode, process.stderr) == (1, f"mmgr: File too large: {parquet_path}\n")
+    assert (process.returncode, process.stderr.decode()) == (1, f"mmgr: File too large: {parquet_path}\n")
     assert len(list(BuiltDirectory(output_directory).iter_rows("maze"))) == 6
 
 

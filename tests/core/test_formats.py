@@ -41,6 +41,16 @@ def baseline_outputs(request):
     return row, frames, video.fps, image, kind == "oracle"
 
 
+@pytest.fixture(scope="module")
+def expected_criteria(baseline_outputs):
+    """The criteria of the outputs before encoding, by modality."""
+    row, frames, fps, image, _ = baseline_outputs
+    return {
+        "video": mmgr_metrics.score(row, frames, fps=fps).criteria,
+        "image": mmgr_metrics.score(row, image).criteria,
+    }
+
+
 def encode_video(
     path,
     frames,
@@ -77,7 +87,7 @@ def encode_video(
 
 
 def encode_av1(path, frames, fps):
-    """Encode in a temporary thread, because SVT-AV1 sets the calling thread to SCHED_FIFO when run as root."""
+    """Encode in a temporary thread, because SVT-AV1 sets its calling thread to SCHED_FIFO under root."""
     with ThreadPoolExecutor(1) as executor:
         executor.submit(encode_video, path, frames, fps, "libsvtav1", options={"preset": "12"}).result()
 
@@ -110,12 +120,12 @@ VIDEO_WRITERS = {
 
 
 @pytest.mark.parametrize("name", VIDEO_WRITERS)
-def test_verdict_is_independent_of_video_format(baseline_outputs, name, tmp_path):
+def test_verdict_is_independent_of_video_format(baseline_outputs, expected_criteria, name, tmp_path):
     row, frames, fps, _, expected_verdict = baseline_outputs
     VIDEO_WRITERS[name](tmp_path / name, frames, fps)
     result = mmgr_metrics.score(row, tmp_path / name)
     assert (result.status, result.passed) == ("scored", expected_verdict), (result.reason, result.evidence)
-    assert result.criteria == mmgr_metrics.score(row, frames, fps=fps).criteria
+    assert result.criteria == expected_criteria["video"]
 
 
 @pytest.mark.parametrize("name", VIDEO_WRITERS)
@@ -154,11 +164,11 @@ IMAGE_WRITERS = {
 
 
 @pytest.mark.parametrize("name", IMAGE_WRITERS)
-def test_verdict_is_independent_of_image_format(baseline_outputs, name, tmp_path):
+def test_verdict_is_independent_of_image_format(baseline_outputs, expected_criteria, name, tmp_path):
     row, _, _, image, expected_verdict = baseline_outputs
     IMAGE_WRITERS[name](image, tmp_path / name)
     result = mmgr_metrics.score(row, tmp_path / name)
-    assert (result.passed, result.criteria) == (expected_verdict, mmgr_metrics.score(row, image).criteria)
+    assert (result.passed, result.criteria) == (expected_verdict, expected_criteria["image"])
 
 
 def test_16_bit_grayscale_is_scaled(tmp_path):

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,9 @@ def ids(built_directory):
 def oracle_run(built_directory, tmp_path_factory):
     run = tmp_path_factory.mktemp("clips")
     for row in built_directory.iter_rows("maze"):
-        write_output(baselines.draw_oracle(row, "video", random.Random(0)), run / "maze" / row["id"])
+        video = baselines.draw_oracle(row, "video", random.Random(0))
+        frames = (frame.convert("RGB").reduce(2) for frame in video.frames)  # Quicker to decode.
+        write_output(replace(video, frames=frames), run / "maze" / row["id"])
     return run
 
 
@@ -83,6 +86,7 @@ def test_each_invalid_file_gets_a_status_and_reason(mmgr, run, built, ids):
     assert (run / "report.html").is_file()
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_only_changed_outputs_are_rescored(run, built_directory, ids, tmp_path):
     assert count_rescored_outputs(run, built_directory) == 6
     assert count_rescored_outputs(run, built_directory) == 0
@@ -104,6 +108,7 @@ def test_scores_are_independent_of_workers_and_ranks(run, oracle_run, built_dire
     assert results[1].scores == unsharded.scores
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_only_present_marks_the_task_partial(run, built_directory, ids):
     (run / "maze" / f"{ids[0]}.mp4").unlink()
     whole, trial = (
@@ -145,6 +150,7 @@ def test_permission_error_is_undecided(run, built_directory, monkeypatch):
     assert {(score.status, "Permission denied" in score.reason) for score in scores} == {("undecided", True)}
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_full_disk_preserves_previous_scores(mmgr, run, built, ids, monkeypatch):
     def write_until_disk_full(path, text, **_):
         path.write_bytes(text[:100].encode())
@@ -204,6 +210,7 @@ main()
     assert (done.returncode, done.stderr) == (130, "Stopped. Finished work is kept.\n")
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_single_open_verdict_message_is_singular(mmgr, built, ids, oracle_run, tmp_path):
     (tmp_path / "maze").mkdir()
     shutil.copy(oracle_run / "maze" / f"{ids[0]}.mp4", tmp_path / "maze")

@@ -13,6 +13,8 @@ from mmgr_dataset.rows import get_row_image, make_row
 from mmgr_metrics.score_files import load_scored_run
 from tests.loopback import KEY, Loopback, make_error_reply, make_gemini_reply, make_judge_reply
 
+pytestmark = pytest.mark.usefixtures("in_process_scoring")
+
 JUDGE = "gemini-3.8-flash"
 # It fails every maze, passes ARC and Math, and misreads the Math answer.
 CONTRADICTING_RESPONSE = make_judge_reply({"cross_wall": True}, answer="5")

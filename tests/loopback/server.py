@@ -3,9 +3,13 @@ import os
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from unittest.mock import patch
 
 KEY = "dummy-key-0123456789"
+# A self-signed certificate whose key was discarded. The server is plain HTTP, but every SDK client still
+# loads the trusted certificates, which is slow with the full bundle.
+_CERTIFICATE_PATH = Path(__file__).with_name("certificate.pem")
 
 
 @dataclass
@@ -65,6 +69,7 @@ class Loopback:
             "FAL_KEY": KEY,
             "FAL_BASE_URL": f"{self.url}/fal",
             "no_proxy": "127.0.0.1",
+            "SSL_CERT_FILE": str(_CERTIFICATE_PATH),
         }
         self._patch = patch.dict(os.environ, self.environment)
 

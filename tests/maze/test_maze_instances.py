@@ -12,9 +12,9 @@ import mmgr_dataset
 import mmgr_metrics
 from mmgr_core.hashing import hash_json
 from mmgr_core.media.write import write_output
-from mmgr_dataset import MmgrError, get_task
+from mmgr_dataset import MmgrError
 from mmgr_dataset.rows import get_row_image, is_held_out, reference_of
-from mmgr_dataset.tasks.maze import baselines, instances, selection
+from mmgr_dataset.tasks.maze import baselines, selection
 from mmgr_dataset.tasks.maze.blind_policies import TURN_CYCLES, evaluate_policies
 from mmgr_dataset.tasks.maze.carving import carve_maze
 from mmgr_dataset.tasks.maze.layout import Maze, get_neighbors
@@ -26,17 +26,12 @@ from mmgr_dataset.tasks.maze.symmetry import canonicalize_grid
 from mmgr_dataset.tasks.maze.weighted_policies import evaluate_weighted_policies
 
 
-def build_rows(seed):
-    """Build the rows of `seed` without encoding their images."""
-    task = get_task("maze")
+@pytest.fixture(scope="module")
+def rows(maze_jobs):
+    """The rows of seed 0, without encoded images."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("mmgr_dataset.rows._encode_image", lambda image: None)
-        return [row for job in instances.list_jobs(task, seed, None) for row in job()]
-
-
-@pytest.fixture(scope="module")
-def rows():
-    return build_rows(0)
+        return [row for job in maze_jobs for row in job()]
 
 
 def test_axes_are_balanced(rows):

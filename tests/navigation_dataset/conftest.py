@@ -10,9 +10,9 @@ JOBS = {"last_mile_nav": (0, 15), "top_down_nav": (5, 25), "real_world_3d_nav": 
 
 
 @pytest.fixture(scope="session", params=list(product(TASKS, (0, 1))), ids=lambda pair: f"{pair[0]}-{pair[1]}")
-def house(request):
+def house(request, session_cache):
     """One house's rows: short and marked, short and described, long and marked, long and described."""
     pytest.importorskip("embreex")
     name, index = request.param
-    task = get_task(name)
-    return task.list_jobs(0, None)[JOBS[name][index]]()
+    job = get_task(name).list_jobs(0, None)[JOBS[name][index]]
+    return session_cache.load_or_build(f"house-{name}-{index}", job)

@@ -112,6 +112,7 @@ def test_references_and_axes_are_parsed_from_records_and_paths(full_import):
     assert (reference_of(sport)["physics_focus"], concept["interaction"]) == ("balance, spin", "fluid_fluid")
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_outputs_with_release_file_names_are_scored(full_import, tmp_path, mmgr):
     subset = "floor02plus/quality04/oneturn"
     outputs = {
