@@ -6,11 +6,10 @@ from pathlib import Path
 
 from mmgr_app.terminal import messages
 from mmgr_core.errors import MmgrError
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import write_text
 from mmgr_core.workers import ProgressCallback
 from mmgr_dataset.build import lock_directory, preserve_editions, write_task
-from mmgr_dataset.built_directory import Origin, get_parquet_path
+from mmgr_dataset.built_directory import Origin
 from mmgr_dataset.card import render_dataset_card
 from mmgr_dataset.registry import get_task
 from mmgr_dataset.rows import Row
@@ -50,18 +49,17 @@ def write_built_directory(
         for name, task_rows in rows.items():
             task = get_task(name)
             try:
-                with name_file_in_errors(get_parquet_path(output_directory, name)):
-                    write_task(
-                        output_directory,
-                        index,
-                        task,
-                        task_rows,
-                        seed=seed if task.seeded else None,
-                        origin=origin,
-                        on_progress=on_progress,
-                        before_replace=preserve_previous_build,
-                        settings=(settings or {}).get(name),
-                    )
+                write_task(
+                    output_directory,
+                    index,
+                    task,
+                    task_rows,
+                    seed=seed if task.seeded else None,
+                    origin=origin,
+                    on_progress=on_progress,
+                    before_replace=preserve_previous_build,
+                    settings=(settings or {}).get(name),
+                )
             except MmgrError as error:
                 failures[name] = str(error)
                 continue

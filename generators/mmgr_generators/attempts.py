@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.media.arrays import ValueRangeError
-from mmgr_core.media.write import Content, EncodedFile, Video, write_output
+from mmgr_core.media.write import Content, write_output
 from mmgr_core.providers.clients import redact
 from mmgr_core.run.records import OutputRecord, SampleKey
 from mmgr_generators.generator import Refused, Request, Result, RunStopped
@@ -80,8 +79,7 @@ class Executor:
             return
         stem = self._writer.directory.get_output_stem(attempt.sample_key)
         try:
-            with name_file_in_errors(Path(f"{stem}{_get_suffix(attempt.content)}")):
-                write_output(attempt.content, stem)
+            write_output(attempt.content, stem)
         except OSError:
             raise
         except Exception as error:
@@ -98,12 +96,6 @@ class Executor:
         if version := result.model_version or self._generator.model_version:
             self._version_guard.check_output(attempt.sample_key.task, version)
         attempt.store_result(replace(result, model_version=version))
-
-
-def _get_suffix(content: Content) -> str:
-    if isinstance(content, EncodedFile):
-        return content.suffix
-    return ".txt" if isinstance(content, str) else ".mp4" if isinstance(content, Video) else ".png"
 
 
 def format_error(error: Exception) -> str:

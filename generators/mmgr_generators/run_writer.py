@@ -10,7 +10,6 @@ from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.redaction import REDACTED
 from mmgr_core.run.attempt_log import append_attempt, read_attempts
 from mmgr_core.run.directory import RunDirectory
@@ -42,7 +41,7 @@ class RunWriter:
     def save_manifest(self) -> None:
         """Add this command's tasks to `run.json`."""
         if not self._is_manifest_saved:
-            with self._create_lock("manifest"), name_file_in_errors(self.directory.manifest_path):
+            with self._create_lock("manifest"):
                 remove_stored_secrets(self.path)
                 self.manifest = self._merge_manifests()
                 if self.manifest != self.directory.load_manifest():
@@ -75,8 +74,7 @@ class RunWriter:
 
     def save_record(self, sample_key: SampleKey, record: OutputRecord) -> None:
         self.save_manifest()
-        with name_file_in_errors(path := self.directory.get_record_path(sample_key)):
-            record.save(path)
+        record.save(self.directory.get_record_path(sample_key))
         if sample_key not in self._logged_keys:
             append_attempt(self.directory, self._log_name, sample_key)
             self._logged_keys.add(sample_key)

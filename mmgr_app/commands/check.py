@@ -52,8 +52,7 @@ def run_check(
         raise MmgrError("--id names a built instance, so --input, --agent and --goal do not apply.")
 
     from mmgr_app.printing import print_score
-    from mmgr_core.file_errors import name_file_in_errors
-    from mmgr_core.files import hash_file
+    from mmgr_core.files import hash_file, name_file_in_errors
     from mmgr_metrics import ReaderOptions, score
     from mmgr_metrics.problem_from_image import read_problem_row
 

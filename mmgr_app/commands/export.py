@@ -90,10 +90,12 @@ def run_export(
 def _export_test_split(
     output_directory: Path, data: Path, task_names: list[str], limit: int | None, filters: dict[str, str]
 ) -> None:
+    from mmgr_app.hints import format_score_command
     from mmgr_app.terminal import show_progress
     from mmgr_core.run.directory import RunDirectory
     from mmgr_dataset.built_directory import BuiltDirectory
     from mmgr_dataset.export import export_inputs
+    from mmgr_generators.plan import describe_missing_tasks
 
     built_directory = BuiltDirectory(data)
     with show_progress() as on_progress:
@@ -106,11 +108,13 @@ def _export_test_split(
             filters,
         )
     print(f"{RunDirectory(output_directory).prompts_path} lists {count:,} problems.")
+    for note in () if task_names else describe_missing_tasks(built_directory):
+        print(note)
     print(
         f"Save outputs as {output_directory}/<task>/<id>/<k>.mp4 (or .png, .txt), "
         "and name your model in run.json."
     )
-    print(f"Then run: mmgr score {output_directory}")
+    print(f"Then run: {format_score_command(output_directory, data)}")
 
 
 def _export_train_split(
@@ -150,6 +154,7 @@ def _export_train_split(
         )
     if result is None:
         print(f"Shard {rank.index + 1} of {rank.world_size} is complete. The last shard writes the metadata.")
+        print(rank.describe_launch())
         return
     for task in tasks:
         exported_count, left_out_count = result.exported_counts[task.name], result.left_out_counts[task.name]

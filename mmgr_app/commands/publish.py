@@ -35,7 +35,7 @@ def run_publish(
     from mmgr_app.publishing.repositories import PARTS, write_repos
     from mmgr_app.terminal import messages, show_progress
     from mmgr_core.errors import MmgrError
-    from mmgr_core.file_errors import name_file_in_errors
+    from mmgr_core.files import name_file_in_errors
     from mmgr_dataset.built_directory import BuiltDirectory
     from mmgr_dataset.registry import BENCHMARK_TASK_NAMES
 

@@ -49,7 +49,7 @@ def run_report(
     messages.print(f"Open {page_path}. The same tables are beside it as .md, .csv and .tex.")
     if paper or problems:
         from mmgr_app.report.paper_files import write_paper_files
-        from mmgr_core.file_errors import name_file_in_errors
+        from mmgr_core.files import name_file_in_errors
         from mmgr_dataset.built_directory import BuiltDirectory
 
         with name_file_in_errors(out):

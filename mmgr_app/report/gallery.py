@@ -7,7 +7,6 @@ from typing import NamedTuple
 from mmgr_app.report.failure_media import FailureMedia, build_overlay, render_failure
 from mmgr_app.report.failures import Failure, group_by_cause, sample_failures
 from mmgr_core.errors import MmgrError
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import hash_file
 from mmgr_core.hashing import hash_json
 from mmgr_core.media.outputs import Output, open_output
@@ -76,6 +75,5 @@ def _load_or_render_failure(
     output = open_scored_output(run.path, failure.score)
     media = render_failure(row, failure, build_overlay(row, failure), output)
     if output is not None:
-        with name_file_in_errors(path):
-            media.save(path)
+        media.save(path)
     return media

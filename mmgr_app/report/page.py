@@ -13,7 +13,6 @@ from mmgr_app.report.rendering import render_template
 from mmgr_app.report.tables import Table
 from mmgr_app.review.agreement import build_agreement_tables
 from mmgr_app.review.labels import read_label_files
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import write_text
 from mmgr_core.workers import ProgressCallback
 from mmgr_dataset.built_directory import BuiltDirectory
@@ -36,8 +35,7 @@ def write_report(
         "labels": read_label_files(run),
         "output_list": build_output_list(run),
     }
-    with name_file_in_errors(path):
-        write_text(path, render_template("report", "run.html", name=run.name, summary=run.summary, **parts))
+    write_text(path, render_template("report", "run.html", name=run.name, summary=run.summary, **parts))
     return path
 
 
@@ -63,6 +61,5 @@ def write_comparison(
         "tex": format_latex(tables, notes),
     }
     for suffix, text in texts.items():
-        with name_file_in_errors(path := output_directory / f"comparison.{suffix}"):
-            write_text(path, text)
+        write_text(output_directory / f"comparison.{suffix}", text)
     return output_directory / "comparison.html", tables[0]

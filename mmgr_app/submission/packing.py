@@ -18,7 +18,6 @@ from mmgr_app.submission.archive import (
 from mmgr_app.submission.catalog import Catalog
 from mmgr_app.submission.entry import Entry, read_entry
 from mmgr_core.errors import MmgrError
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import replace_atomically
 from mmgr_core.run.directory import RunDirectory
 from mmgr_core.run.manifest import ExpectedTask, RunManifest
@@ -67,7 +66,7 @@ def pack_submission(
     outputs = _collect_outputs(run) if declaration.with_outputs else {}
     # Unmatched files do not affect the result, and their names may be private.
     summary = run.summary.model_copy(update={"model": declaration.manifest.model, "unmatched": {}})
-    with name_file_in_errors(output_path), replace_atomically(output_path) as temporary_path:
+    with replace_atomically(output_path) as temporary_path:
         with ZipFile(temporary_path, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr(DECLARATION_FILE, declaration.model_dump_json(indent=1))
             archive.writestr(SUMMARY_FILE, summary.model_dump_json(indent=1))

@@ -1,6 +1,6 @@
 """The log of attempted outputs, which distinguishes a deleted output from one that was never attempted."""
 
-from mmgr_core.file_errors import name_file_in_errors
+from mmgr_core.files import name_file_in_errors
 from mmgr_core.run.directory import RunDirectory
 from mmgr_core.run.records import SampleKey
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from mmgr_core.errors import MmgrError
 from mmgr_core.run.ranks import Rank
 from mmgr_core.workers import ProgressCallback, run_in_processes
 from mmgr_dataset.training.formats import write_dataset_config, write_metadata
+from mmgr_dataset.training.limits import check_export_shape
 from mmgr_dataset.training.samples import write_sample
 from mmgr_dataset.training.settings import ExportDirectory, ExportSettings, Record, SampleKey, Split
 
@@ -49,6 +49,7 @@ def export_training_set(
         MmgrError: If the settings are invalid or differ from the stored ones, or no problem fits them.
     """
     settings.check_tasks()
+    check_export_shape(settings, count)
     directory, split_counts = ExportDirectory(output_directory), settings.compute_split_counts(count)
     directory.initialize_settings(settings)
 
@@ -76,11 +77,6 @@ def export_training_set(
                 (result.exported_counts if record else result.left_out_counts)[key.task] += 1
             if record:
                 yield record
-        if not result.exported_counts:
-            raise MmgrError(
-                f"All {result.left_out_counts.total():,} problems were left out, because none can be solved "
-                "at this --size in this many --frames. Raise them, or select others with --where."
-            )
 
     result.metadata_paths = [
         write_metadata(output_directory, settings, split, iter_records(split)) for split in split_counts

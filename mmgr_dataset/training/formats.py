@@ -96,7 +96,6 @@ def _write_hf_parquet(path: Path, metadata_path: Path, settings: ExportSettings)
     features = {
         name: datasets.Value(dtypes[kind]) for name, kind in (value_types | _get_axis_types(settings)).items()
     }
-    solution_column = f"solution_{settings.modality}"
     solution_feature = (
         datasets.Video(decode=False)  # Decoding needs torchcodec, which mmgr does not install.
         if settings.modality == "video"
@@ -111,12 +110,12 @@ def _write_hf_parquet(path: Path, metadata_path: Path, settings: ExportSettings)
             for name in (record["input_file_name"], record["file_name"])
         )
         return record | {
-            "image": image,
-            solution_column: solution["bytes"].decode() if settings.modality == "text" else solution,
+            "input": image,
+            settings.modality: solution["bytes"].decode() if settings.modality == "text" else solution,
         }
 
     schema = datasets.Features(
-        {**features, "image": datasets.Image(), solution_column: solution_feature}
+        {**features, "input": datasets.Image(), settings.modality: solution_feature}
     ).arrow_schema
     with metadata_path.open(encoding="utf-8") as file:
         _write_parquet(path, (embed_files(json.loads(line)) for line in file), schema)

@@ -70,9 +70,20 @@ def test_left_out_problems_are_counted(tmp_path):
     record_count = len(read_records(tmp_path / "some" / "train.jsonl"))
     assert 0 < record_count < 8
     assert f"{record_count} exported, {8 - record_count} left out" in output
-    with pytest.raises(MmgrError, match="All 2 problems were left out"):
-        run_export(tmp_path / "none", "sudoku --count 2 --modality image --size 64x36")
-    assert not (tmp_path / "none" / "metadata.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments", ["sudoku --modality image --size 64x36", "maze sudoku --frames 9 --where difficulty=hard"]
+)
+def test_an_export_without_problems_of_a_task_is_refused_with_settings_that_work(tmp_path, arguments):
+    with pytest.raises(MmgrError, match="would all be left out") as error:
+        run_export(tmp_path / "set", f"{arguments} --count 2 --format flow-factory")
+    assert not (tmp_path / "set").exists()
+    task, option = re.search(r"problems of (\w+) .* needs (--\w+ \w+)", str(error.value)).groups()
+    options = arguments[arguments.index("--") :]
+    assert "1 exported" in run_export(
+        tmp_path / "set", f"{task} {options} {option} --count 1 --format flow-factory"
+    )
 
 
 def test_sharded_and_resumed_exports_equal_single_export(tmp_path):
@@ -158,12 +169,12 @@ def test_load_dataset_returns_records_after_move(tmp_path, format_name, modality
     row = splits["train"][0]
     assert row["prompt"]
     if format_name == "hf":
-        solution = row[f"solution_{modality}"]
+        solution = row[modality]
         if modality == "video":
-            assert isinstance(splits["train"].features["solution_video"], datasets.Video)
+            assert isinstance(splits["train"].features["video"], datasets.Video)
             (tmp_path / "solution.mp4").write_bytes(solution["bytes"])
             solution = tmp_path / "solution.mp4"
-        assert row["image"].size == (1280, 720) and score(row, solution).passed
+        assert row["input"].size == (1280, 720) and score(row | {"image": row["input"]}, solution).passed
     if format_name == "flow-grpo":
         assert read_records(directory / "train_metadata.jsonl")[0]["image"] == row["image"]
         assert (directory / row["image"]).is_file()

@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.file_errors import name_file_in_errors
-from mmgr_core.files import write_text
+from mmgr_core.files import name_file_in_errors, write_text
 from mmgr_core.run.records import SampleKey
 from mmgr_core.versioned_model import VersionedModel
 from mmgr_metrics.results import Score
@@ -85,8 +84,7 @@ class Journal:
                 }
             ]
             merged = self._directory / f"{uuid.uuid4().hex}.jsonl"
-            with name_file_in_errors(merged):
-                write_text(merged, "".join(entry.model_dump_json() + "\n" for entry in current))
+            write_text(merged, "".join(entry.model_dump_json() + "\n" for entry in current))
             for path in paths:
                 path.unlink(missing_ok=True)
 

@@ -11,7 +11,6 @@ from filelock import FileLock
 from pebble import ProcessExpired
 
 from mmgr_core.errors import MmgrError, UnreadableOutput
-from mmgr_core.file_errors import name_file_in_errors
 from mmgr_core.files import hash_file
 from mmgr_core.hashing import hash_json
 from mmgr_core.media.outputs import open_output
@@ -197,8 +196,7 @@ class _RunScoring:
             if not scores:
                 raise MmgrError(f"{self.run} has no outputs yet.")
             scored = ScoredRun(self.run, self.name, self._build_summary(scores), scores)
-            with name_file_in_errors(scored.directory.get_scores_path(self.name)):
-                save_scored_run(scored)
+            save_scored_run(scored)
             self.journal.compact_files(self.signatures)
             return scored
 
