@@ -30,7 +30,7 @@ class ArcGate(Gate):
 
 GATE = ArcGate(
     task="arc",
-    version=2,
+    version=3,
     card_paths=(Path(__file__).with_name("card.md"),),
     judge_reference_keys=("test_input", "answer"),
     criteria=(

@@ -31,7 +31,7 @@ class MathGate(Gate):
 
 GATE = MathGate(
     task="math",
-    version=2,
+    version=3,
     criteria=(
         Criterion(
             FINAL,

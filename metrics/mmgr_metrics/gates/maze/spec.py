@@ -34,7 +34,7 @@ class MazeGate(Gate):
 
 GATE = MazeGate(
     task="maze",
-    version=2,
+    version=3,
     criteria=(
         Criterion(
             "maze_changed",

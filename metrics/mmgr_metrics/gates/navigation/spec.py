@@ -13,7 +13,7 @@ from mmgr_metrics.overlay import Overlay
 from mmgr_metrics.registry import register_gate
 from mmgr_metrics.results import Findings
 
-VERSION = 2
+VERSION = 3
 
 _MAP_CRITERIA = (
     Criterion(

@@ -8,7 +8,7 @@ from mmgr_metrics.registry import register_gate
 
 PHYSICAL_CONCEPTS_GATE = Gate(
     task="physical_concepts",
-    version=2,
+    version=3,
     criteria=(
         Criterion(
             "physics_accuracy",

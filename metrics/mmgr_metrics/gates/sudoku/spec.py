@@ -40,7 +40,7 @@ class SudokuGate(Gate):
 
 GATE = SudokuGate(
     task="sudoku",
-    version=2,
+    version=3,
     criteria=(
         Criterion(
             "clues_changed",
