@@ -8,6 +8,11 @@ from mmgr_generators.hosted import billed_executor
 CommandResult = namedtuple("CommandResult", "status output")
 
 
+@pytest.fixture(autouse=True)
+def _in_process_scoring(in_process_scoring):
+    pass
+
+
 @pytest.fixture(scope="session")
 def data(built, tmp_path_factory):
     """Six mazes, six Sudokus and two physics prompts."""

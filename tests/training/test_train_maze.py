@@ -24,6 +24,7 @@ def import_example(monkeypatch):
         sys.modules.pop(path.stem, None)
 
 
+@pytest.mark.usefixtures("in_process_scoring")
 def test_script_trains_scores_and_reports_each_checkpoint(import_example, mmgr, monkeypatch, tmp_path):
     def run_in_process(*arguments):
         workers = ("--workers", 1) if arguments[0] in ("export", "score") else ()

@@ -1,7 +1,9 @@
 import inspect
 import json
 import re
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 
 import av
 import datasets
@@ -16,9 +18,24 @@ from mmgr_app.cli import app
 from mmgr_core.errors import MmgrError
 from mmgr_dataset import VideoFormat, get_task
 from mmgr_dataset.rows import is_held_out, reference_of
+from mmgr_dataset.tasks.maze import instances as maze_instances
 from mmgr_dataset.tasks.maze.symmetry import canonicalize_grid
 from mmgr_metrics import score
 from mmgr_metrics.integrations.verl import check_image_export
+
+
+@pytest.fixture(scope="module")
+def sample_maze_row():
+    sample_row = maze_instances.sample_row
+    return cache(lambda seed, **axes: sample_row(get_task("maze"), seed, **axes))
+
+
+@pytest.fixture
+def cached_maze_samples(sample_maze_row, monkeypatch):
+    """Sample each maze once. Every export samples its mazes again, and size 3 takes the longest to search."""
+    monkeypatch.setattr(
+        maze_instances, "sample_row", lambda task, seed, **axes: deepcopy(sample_maze_row(seed, **axes))
+    )
 
 
 def run_export(directory, arguments, **environment):
@@ -160,6 +177,7 @@ def export_small_set(directory, format_name, modality):
 
 
 @pytest.mark.parametrize(("format_name", "modality"), FORMAT_MODALITIES)
+@pytest.mark.usefixtures("cached_maze_samples")
 def test_load_dataset_returns_records_after_move(tmp_path, format_name, modality):
     export_small_set(tmp_path / "original", format_name, modality)
     directory = (tmp_path / "original").rename(tmp_path / "moved")
@@ -193,6 +211,7 @@ def assert_each_file_is_restored(directory, export):
 
 
 @pytest.mark.parametrize(("format_name", "modality"), FORMAT_MODALITIES)
+@pytest.mark.usefixtures("cached_maze_samples")
 def test_repeated_export_restores_deleted_and_truncated_files(tmp_path, format_name, modality):
     assert_each_file_is_restored(tmp_path, lambda: export_small_set(tmp_path, format_name, modality))
 
