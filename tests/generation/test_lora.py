@@ -121,7 +121,10 @@ def test_a_hub_model_with_a_lora_is_not_reported_as_the_base_model(generate, tmp
 @pytest.mark.parametrize("is_offline", [False, True])
 def test_a_hub_source_names_a_repository_and_optionally_a_path(monkeypatch, tmp_path, member, is_offline):
     repository, commit = tmp_path / "models--owner--repository", "0" * 40
-    files = {"step-9/lora.safetensors": "weights", "step-9/adapter_config.json": '{"lora_alpha": 3}'}
+    files = {
+        "step-9/lora.safetensors": "\2" + "\0" * 7 + "{}",
+        "step-9/adapter_config.json": '{"lora_alpha": 3}',
+    }
     for name, text in {f"snapshots/{commit}/{name}": text for name, text in files.items()}.items():
         (repository / name).parent.mkdir(parents=True, exist_ok=True)
         (repository / name).write_text(text)
@@ -134,7 +137,10 @@ def test_a_hub_source_names_a_repository_and_optionally_a_path(monkeypatch, tmp_
         monkeypatch.setattr("huggingface_hub.list_repo_files", lambda _: ["README.md", *files])
         monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     (lora,) = resolve_loras({"lora": f"owner/repository{member}"}, CONFIGS["qwen-image"])
-    assert (lora.sha256, lora.peft_config) == (hashlib.sha256(b"weights").hexdigest(), {"lora_alpha": 3})
+    assert (lora.sha256, lora.peft_config) == (
+        hashlib.sha256(files["step-9/lora.safetensors"].encode()).hexdigest(),
+        {"lora_alpha": 3},
+    )
 
 
 @pytest.mark.parametrize("defect", ["other_model", "extra_layer", "truncated"])

@@ -31,11 +31,11 @@ LINEAR_LAYERS = [
 QUERY = "blocks.1.self_attn.q"
 
 
-def build_model():
+def build_model(**options):
     torch.manual_seed(0)
     sizes = {"in_channels": 4, "out_channels": 4, "text_dim": 16, "freq_dim": 16, "ffn_dim": 32}
     return diffusers.WanTransformer3DModel(
-        num_attention_heads=2, attention_head_dim=12, num_layers=2, rope_max_seq_len=32, **sizes
+        num_attention_heads=2, attention_head_dim=12, num_layers=2, rope_max_seq_len=32, **sizes, **options
     ).eval()
 
 
@@ -136,6 +136,7 @@ def test_lightx2v_differences_are_applied_and_image_attention_is_reported(tmp_pa
         tensors[f"diffusion_model.{key}"] = torch.ones(24)
     pipeline = load_models(save_tensors(tensors, tmp_path))
     assert_same_model(pipeline.transformer, expected)
+    assert resolve_loras({"lora": str(tmp_path)}, WAN_5B)[0].settings["lora_differences"] == 7
     assert "7 changed parameters" in pipeline.messages[0] and "Skipped 3 tensors" in pipeline.messages[0]
 
 
@@ -210,9 +211,10 @@ def test_a_manifest_restricts_an_adapter_to_the_trained_expert(tmp_path):
     trained.save_pretrained(tmp_path)
     manifest = {"base_role": "base", "entries": [{"component": "transformer_2", "role": "base", "path": "."}]}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    pipeline = load_models(tmp_path, WAN_A14B)
-    assert_same_model(pipeline.transformer_2, trained)
-    assert torch.equal(predict_noise(pipeline.transformer), predict_noise(build_model()))
+    for source in (tmp_path, tmp_path / "adapter_model.safetensors"):
+        pipeline = load_models(source, WAN_A14B)
+        assert_same_model(pipeline.transformer_2, trained)
+        assert torch.equal(predict_noise(pipeline.transformer), predict_noise(build_model()))
 
 
 def test_stacked_loras_add_up_with_their_scales(tmp_path):
@@ -264,3 +266,56 @@ def test_renamed_peft_keys_keep_the_strength_of_the_configuration_beside_them(tm
     tensors = load_file(tmp_path / "adapter_model.safetensors")
     renamed = {key.replace("base_model.model.", "transformer."): value for key, value in tensors.items()}
     assert_same_model(load_models(save_tensors(renamed, tmp_path)).transformer, trained)
+
+
+@pytest.mark.parametrize("key", ["alpha", "lora_alpha", "network_alpha"])
+def test_an_alpha_in_the_header_sets_the_strength(tmp_path, key):
+    trained = train_peft_model(lora_alpha=2)
+    save_file(peft.get_peft_model_state_dict(trained), tmp_path / "lora.safetensors", {key: "2"})
+    assert_same_model(load_models(tmp_path).transformer, trained)
+
+
+def test_a_configuration_of_another_rank_is_refused(tmp_path):
+    train_peft_model(r=32).save_pretrained(tmp_path)
+    path = save_tensors(build_tensors("{}.lora_A.weight", "{}.lora_B.weight")[0], tmp_path)
+    with pytest.raises(MmgrError, match="configuration states 32"):
+        load_models(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected_components"),
+    [
+        ("low_noise/epoch-0.safetensors", ".", ["transformer_2"]),
+        ("high_noise_model.safetensors", ".", ["transformer"]),
+        ("transformer_2/adapter_model.safetensors", "transformer_2", ["transformer_2"]),
+        ("x_HighNoise/step-9/a.safetensors", "x_HighNoise/step-9/a.safetensors", ["transformer"]),
+        ("flow_noise.safetensors", ".", ["transformer", "transformer_2"]),
+    ],
+)
+def test_a_lone_file_applies_to_the_expert_that_it_names(tmp_path, name, source, expected_components):
+    path = tmp_path / name
+    save_tensors({"tensor": torch.ones(1)}, path.parent, path.name)
+    loras = resolve_loras({"lora": str(tmp_path / source)}, WAN_A14B)
+    assert [lora.component for lora in loras] == expected_components
+    assert len(resolve_loras({"lora": str(path), "lora_2": str(path)}, WAN_A14B)) == 2
+
+
+def test_base_weights_beside_a_lora_are_not_taken_for_it(tmp_path):
+    build_model().save_pretrained(tmp_path / "transformer")
+    with pytest.raises(MmgrError, match="has no adapter"):
+        load_models(tmp_path)
+    tensors, expected = build_comfy_tensors()
+    save_tensors(tensors, tmp_path)
+    assert_same_model(load_models(tmp_path).transformer, expected)
+    save_tensors(tensors, tmp_path / "transformer_2")
+    with pytest.raises(MmgrError, match="Name one"):
+        load_models(tmp_path, WAN_A14B)
+
+
+def test_a_model_with_image_attention_receives_those_tensors(tmp_path):
+    model = build_model(image_dim=8, added_kv_proj_dim=24)
+    layers = [*(f"img_emb.proj.{index}" for index in (0, 1, 3, 4)), "blocks.0.cross_attn.k_img"]
+    expected = {layer: get_parameter(model, f"{layer}.weight") + 1 for layer in layers}
+    path = save_tensors({f"{layer}.diff": torch.ones_like(expected[layer]) for layer in layers}, tmp_path)
+    load_loras(SimpleNamespace(transformer=model), resolve_loras({"lora": str(path)}, WAN_5B))
+    assert all(torch.equal(get_parameter(model, f"{layer}.weight"), expected[layer]) for layer in layers)

@@ -115,6 +115,21 @@ def test_only_the_broken_optimization_falls_back(monkeypatch, name, optimization
     assert engine.check_errors.keys() == OPTIMIZATIONS[name] - {optimization}
 
 
+@pytest.mark.parametrize("corrupt", [None, raise_kernel_error, lambda tensor: 1.2 * tensor])
+def test_a_broken_fp8_kernel_falls_back_to_full_precision(monkeypatch, corrupt):
+    if corrupt:
+        multiply = torch._scaled_mm
+        monkeypatch.setattr(torch, "_scaled_mm", lambda *args, **kwargs: corrupt(multiply(*args, **kwargs)))
+    config = build_engine("qwen-image", "step_cache+fp8")[0].config  # Its two steps are never cached.
+    engine = Engine(lambda: load_pipeline("qwen-image"), config, CPU)
+    if corrupt:
+        assert_stock_output(engine, "qwen-image")
+        assert list(engine.fallback_reasons) == ["fp8"]
+    else:
+        generate_array(engine)
+        assert engine.check_errors["fp8"] > 0.01 and not engine.fallback_reasons
+
+
 def test_an_error_after_the_check_also_falls_back(monkeypatch):
     engine = create_engine("wan-2.2")
     generate_array(engine, "c d e")

@@ -60,19 +60,20 @@ class Engine:
         Raises:
             RunStopped: The GPU runs out of memory in every offload mode.
         """
-        while True:
+        is_exhausted = False
+        while not is_exhausted:
             try:
                 return self._run_pipeline(prompt, image, seed)
             except OptimizationError as error:
                 self.fallback_reasons[error.name] = error.reason
             except torch.OutOfMemoryError:
                 del self._offload_modes[:1]
+                is_exhausted = not self._offload_modes
             self.unload_pipeline()  # After the handlers, whose tracebacks reference tensors.
-            if not self._offload_modes:
-                raise RunStopped(
-                    "The GPU has too little memory in every offload mode. Free its memory, or choose a "
-                    "smaller size, such as --set size=832x480."
-                )
+        raise RunStopped(
+            "The GPU has too little memory in every offload mode. Free its memory, or choose a smaller size, "
+            "such as --set size=832x480."
+        )
 
     def unload_pipeline(self) -> None:
         """Free the pipeline and its caches."""
@@ -80,6 +81,12 @@ class Engine:
         self.check_errors, self._attention_backend = {}, None
         gc.collect()
         torch.cuda.empty_cache()
+
+    @property
+    def _uses_fp8(self) -> bool:
+        return (
+            self.config.settings.get("fast_method") == FP8_FAST_METHOD and "fp8" not in self.fallback_reasons
+        )
 
     def _run_pipeline(self, prompt: str, image: Image.Image | None, seed: int) -> Result:
         if self._pipeline is None:
@@ -118,9 +125,10 @@ class Engine:
     def _build_pipeline(self) -> Any:
         pipeline, self._version = self._load_pipeline()
         family, denoisers = self.config.family, optimizations.get_denoisers(pipeline)
-        if self.config.settings.get("fast_method") == FP8_FAST_METHOD:
-            for model in denoisers:
-                quantization.quantize_denoiser(model, self._device)
+        if self._uses_fp8:
+            self.check_errors["fp8"] = max(
+                quantization.quantize_denoiser(model, self._device, _TOLERANCES["fp8"]) for model in denoisers
+            )
             if family == "wan":
                 quantization.cast_decoder_to_bfloat16(pipeline.vae)
         self._offload_modes = self._offload_modes or self._list_offload_modes(pipeline)
@@ -137,7 +145,6 @@ class Engine:
 
     def _optimize_for_gpu(self, pipeline: Any, denoisers: list[Any]) -> None:
         family, settings = self.config.family, self.config.settings
-        uses_fp8 = settings.get("fast_method") == FP8_FAST_METHOD
         has_resident_layers = self._offload_modes[0] is not OffloadMode.SEQUENTIAL
 
         def compile_blocks(model: Any, forward: Function) -> Function:
@@ -155,13 +162,13 @@ class Engine:
             if has_resident_layers and optimizations.get_repeated_blocks(model):
                 steps["compilation"] = partial(compile_blocks, model)
             model.forward = self._optimize_function(
-                model.forward, steps, "fp8" if uses_fp8 else settings["dtype"]
+                model.forward, steps, "fp8" if self._uses_fp8 else settings["dtype"]
             )
         if family == "wan" and has_resident_layers:
             pipeline.vae.decode = self._optimize_function(
                 pipeline.vae.decode,
                 {"decoder": optimize_decoder},
-                "bfloat16" if uses_fp8 else "float32",
+                "fp8" if self._uses_fp8 else "float32",
                 lambda latents: latents[:, :, :_CHECKED_LATENT_FRAME_COUNT],
             )
 

@@ -1,6 +1,5 @@
 """Estimating a local run's GPU time and memory from shapes alone. This imports neither torch nor weights."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from mmgr_generators.local.hardware import select_fast_method
 from mmgr_generators.local.offloading import GIB, OffloadMode, estimate_gpu_bytes
 from mmgr_generators.local.pipeline_configs import FP8_FAST_METHOD, Checkpoint, PipelineConfig
-from mmgr_generators.local.sources import list_weight_files, report_load_errors
+from mmgr_generators.local.sources import list_weight_files, read_safetensors_header, report_load_errors
 from mmgr_generators.local.step_cache import list_full_steps
 
 # Effective rates in operations per second. docs/benchmarks.md has their calibration.
@@ -191,8 +190,7 @@ def _get_guidance_name(config: PipelineConfig) -> str:
 def _count_loaded_bytes(path: Path, float_item_size: int) -> int:
     if path.suffix != ".safetensors":
         return path.stat().st_size
-    with path.open("rb") as file:
-        header = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), path.stat().st_size)))
+    header = read_safetensors_header(path)
     header.pop("__metadata__", None)
     return sum(
         math.prod(tensor["shape"]) * float_item_size

@@ -8,12 +8,14 @@ from typing import Any
 
 from mmgr_core.errors import MmgrError
 from mmgr_core.files import hash_file
-from mmgr_generators.local.lora_sources import EXPERTS, LoraFile, locate_lora_files
+from mmgr_generators.local.lora_sources import EXPERTS, LoraFile, find_named_expert, locate_lora_files
 from mmgr_generators.local.pipeline_configs import PipelineConfig
-from mmgr_generators.local.sources import report_load_errors
+from mmgr_generators.local.sources import read_safetensors_header, report_load_errors
 
 LORA_SETTINGS = ("lora", "lora_scale", "lora_2", "lora_scale_2", "lora_alpha")
 _STRENGTH_KEYS = ("lora_alpha", "alpha_pattern", "use_rslora")
+_HEADER_ALPHA_KEYS = ("lora_alpha", "alpha", "network_alpha")
+_DIFFERENCE_SUFFIXES = (".diff", ".diff_m")
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,11 @@ class Lora:
 
     component: str  # One of `EXPERTS`.
     path: Path
-    peft_config: Mapping[str, Any]  # Empty without an adapter_config.json beside `path`.
+    peft_config: Mapping[str, Any]  # The adapter_config.json beside `path`, or an alpha from its header.
     sha256: str
     scale: float
     alpha: float | None  # The user's value, which replaces any stored one.
+    difference_count: int  # Tensors that are added to whole weights, which most loaders drop.
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -37,6 +40,8 @@ class Lora:
         }
         if strength := {key: self.peft_config[key] for key in _STRENGTH_KEYS if self.peft_config.get(key)}:
             settings[f"lora_config{suffix}"] = strength
+        if self.difference_count:
+            settings[f"lora_differences{suffix}"] = self.difference_count
         return settings | ({} if self.alpha is None else {"lora_alpha": self.alpha})
 
 
@@ -73,10 +78,14 @@ def resolve_loras(overrides: Mapping[str, Any], config: PipelineConfig) -> list[
     for component, (path, peft_config) in sorted(files.items()):
         suffix = component.removeprefix(EXPERTS[0])
         scale = float(overrides.get(f"lora_scale{suffix}", overrides.get("lora_scale", 1)))
-        with report_load_errors(str(path)):
-            loras.append(
-                Lora(component, path, peft_config, hash_file(path), scale, overrides.get("lora_alpha"))
-            )
+        with report_load_errors(f"The LoRA {path}"):
+            header = read_safetensors_header(path)
+            metadata = header.get("__metadata__") or {}
+            if alphas := [float(metadata[key]) for key in _HEADER_ALPHA_KEYS if key in metadata]:
+                peft_config = peft_config or {"lora_alpha": alphas[0]}
+            difference_count = sum(key.endswith(_DIFFERENCE_SUFFIXES) for key in header)
+            alpha = overrides.get("lora_alpha")
+            loras.append(Lora(component, path, peft_config, hash_file(path), scale, alpha, difference_count))
     return loras
 
 
@@ -101,4 +110,6 @@ def load_loras(pipeline: Any, loras: Sequence[Lora]) -> list[str]:
 def _assign_files(overrides: Mapping[str, Any], name: str, components: Sequence[str]) -> dict[str, LoraFile]:
     """Return the file of each component. A file that names no component applies to all of `components`."""
     files = locate_lora_files(str(overrides[name])) if name in overrides else {}
+    if components == EXPERTS and None in files and "lora_2" not in overrides:
+        files = {find_named_expert(files[None].path): files[None]}
     return {target: file for key, file in files.items() for target in ([key] if key else components)}

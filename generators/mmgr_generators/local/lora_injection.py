@@ -65,6 +65,8 @@ class _Injector:
         adapters = {name: keys for name, keys in self._keys.items() if keys.keys() & _ADAPTER_ROLES}
         strengths = {name: self._compute_strength(keys) for name, keys in adapters.items()}
         updated_count = sum(self._update_parameter(name, strengths) for name in self._keys)
+        if not (adapters or updated_count) and self._lora.scale:
+            raise self._build_error("has no adapter, and its weights equal the model's")
         parts = []
         if adapters:
             self._add_adapter({name: self._lora.scale * value for name, value in strengths.items()})
@@ -91,7 +93,7 @@ class _Injector:
                 other_key = self._keys[names[parameter_id]].setdefault(role, key)
                 if other_key != key and role != "value":
                     raise self._build_error(f"holds several adapters, such as {other_key} and {key}")
-            elif is_wan and WAN_IMAGE_LAYERS.search(layer):
+            elif is_wan and not self._model.config.get("image_dim") and WAN_IMAGE_LAYERS.search(layer):
                 self._skipped_count += 1
             else:
                 unmatched_keys.append(key)
@@ -115,6 +117,14 @@ class _Injector:
         elif "alpha" in keys:
             return self._read_tensor(keys["alpha"]).item() / rank
         elif "lora_alpha" in self._config:
+            ranks = self._config.get("rank_pattern") or {}
+            if (
+                stated := ranks.get(get_pattern_key(list(ranks), layer), self._config.get("r", rank))
+            ) != rank:
+                raise self._build_error(
+                    f"has rank {rank} in {layer}, but its configuration states {stated}. Remove an "
+                    "adapter_config.json that belongs to another file, or add --set lora_alpha=N"
+                )
             patterns = self._config.get("alpha_pattern") or {}
             alpha = patterns.get(get_pattern_key(list(patterns), layer), self._config["lora_alpha"])
         elif "base_model.model." in keys["down"]:  # A PeftModel, whose alpha is only in its configuration.

@@ -33,7 +33,7 @@ _ORIGINAL_WAN_NAMES = {
     r"\.to_([qkv])\.": r".\1.",
     r"\.to_out\.0\.": ".o.",
     r"\.ffn\.net\.(\d)(\.proj)?\.": r".ffn.\1.",
-    r"\.norm2\.": ".norm3.",
+    r"(?<=\d)\.norm2\.": ".norm3.",
     r"^condition_embedder\.(text|time)_embedder\.linear_1": r"\1_embedding.0",
     r"^condition_embedder\.(text|time)_embedder\.linear_2": r"\1_embedding.2",
     r"^condition_embedder\.time_proj": "time_projection.1",
@@ -42,6 +42,10 @@ _ORIGINAL_WAN_NAMES = {
     r"scale_shift_table": "modulation",
     r"\.add_([kv])_proj\.": r".\1_img.",
     r"\.norm_added_k\.": ".norm_k_img.",
+    r"^condition_embedder\.image_embedder\.norm1": "img_emb.proj.0",
+    r"^condition_embedder\.image_embedder\.ff\.net\.0\.proj": "img_emb.proj.1",
+    r"^condition_embedder\.image_embedder\.ff\.net\.2": "img_emb.proj.3",
+    r"^condition_embedder\.image_embedder\.norm2": "img_emb.proj.4",
 }
 # Wan 2.1's image attention, in either naming. Wan 2.2 has none, but LoRAs that derive from 2.1 still do.
 WAN_IMAGE_LAYERS = re.compile(r"[kv]_img|img_emb|attn2.(add_[kv]_proj|norm_added_k)|image_embedder")

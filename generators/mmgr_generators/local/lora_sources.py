@@ -9,7 +9,9 @@ from mmgr_generators.generator import RunStopped
 from mmgr_generators.local.sources import read_component_config, report_load_errors
 
 EXPERTS = ("transformer", "transformer_2")  # The high-noise and low-noise denoisers of Wan-2.2 A14B.
-_NOISE_LEVEL_PATTERNS = (r"(?i)high.?noise", r"(?i)low.?noise")
+_NOISE_LEVEL_PATTERNS = (r"(?i)high.?noise", r"(?i)(?<![a-z])low.?noise")
+_MANIFEST_FILE = "manifest.json"
+_BASE_WEIGHTS_PREFIX = "diffusion_pytorch_model"
 _SUFFIX = ".safetensors"
 
 
@@ -39,7 +41,7 @@ def locate_lora_files(source: str) -> dict[str | None, LoraFile]:
                 for name in map(PurePosixPath, _list_files(root))
                 if name.suffix == _SUFFIX and name.is_relative_to(member)
             ]
-            manifest = read_component_config(root, str(member / "manifest.json"))
+            manifest = read_component_config(root, str(member / _MANIFEST_FILE))
             names = {key: member / name for key, name in _select_files(source, candidates, manifest).items()}
         return {
             component: LoraFile(
@@ -48,6 +50,30 @@ def locate_lora_files(source: str) -> dict[str | None, LoraFile]:
             )
             for component, name in names.items()
         }
+
+
+def find_named_expert(path: Path) -> str | None:
+    """Return the expert that a manifest beside the file `path` names, or its own name or directory."""
+    if directories := _read_manifest_directories(read_component_config(str(path.parent), _MANIFEST_FILE)):
+        return next((component for component, directory in directories.items() if not directory.parts), None)
+    for name in reversed(path.absolute().parts[-3:]):
+        levels = zip(EXPERTS, _NOISE_LEVEL_PATTERNS, strict=True)
+        if (
+            len(experts := [expert for expert, level in levels if name == expert or re.search(level, name)])
+            == 1
+        ):
+            return experts[0]
+    return None
+
+
+def _read_manifest_directories(manifest: Mapping[str, Any]) -> dict[str, PurePosixPath]:
+    """Return each component's directory in a Flow-Factory manifest. A lone component is at the top."""
+    entries = manifest["entries"] if "base_role" in manifest else []
+    return {
+        entry["component"]: PurePosixPath(entry["path"])
+        for entry in entries
+        if entry["role"] == manifest["base_role"]
+    }
 
 
 def _split_source(source: str) -> tuple[str, PurePosixPath]:
@@ -90,13 +116,14 @@ def _fetch_file(root: str, name: PurePosixPath) -> Path:
 def _select_files(
     source: str, names: Sequence[PurePosixPath], manifest: Mapping[str, Any]
 ) -> Mapping[str | None, PurePosixPath]:
-    if "base_role" in manifest:  # Flow-Factory saves a lone expert at the top, and names it only here.
-        entries = [entry for entry in manifest["entries"] if entry["role"] == manifest["base_role"]]
-        directories = {entry["component"]: PurePosixPath(entry["path"]) for entry in entries}
-    else:
+    names = [name for name in names if not name.name.startswith(_BASE_WEIGHTS_PREFIX)] or names
+    top_names = [name for name in names if len(name.parts) == 1]
+    if not (directories := _read_manifest_directories(manifest)):
         directories = {
             name: PurePosixPath(name) for name in EXPERTS if any(n.parts[0] == name for n in names)
         }
+        if directories and top_names:
+            return {None: _select_file(source, names)}  # Ambiguous, so this raises.
     if directories:
         return {
             component: _select_file(source, [name for name in names if name.parent == directory])
@@ -105,7 +132,7 @@ def _select_files(
     high, low = ([name for name in names if re.search(level, str(name))] for level in _NOISE_LEVEL_PATTERNS)
     if high and low and len(high) + len(low) == len(names):
         return {EXPERTS[0]: _select_file(source, high), EXPERTS[1]: _select_file(source, low)}
-    return {None: _select_file(source, [name for name in names if len(name.parts) == 1] or names)}
+    return {None: _select_file(source, top_names or names)}
 
 
 def _select_file(source: str, names: Sequence[PurePosixPath]) -> PurePosixPath:

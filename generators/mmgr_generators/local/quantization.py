@@ -1,13 +1,16 @@
 """Reduced precision for `--fast`: fp8 matrix products, and a bfloat16 VAE decoder."""
 
+import copy
 from typing import Any
 
 import torch
 
 from mmgr_generators.local.optimizations import get_repeated_blocks
+from mmgr_generators.local.self_check import optimize_function
 
 _FP8_DTYPE = torch.float8_e4m3fn
 _FP8_MAX = torch.finfo(_FP8_DTYPE).max
+_CHECKED_TOKEN_COUNT = 77
 _MIN_SCALE = 1e-12
 _KERNEL_DIMENSION_MULTIPLE = 16
 # Qwen's modulation layers process one row, so fp8 would lose precision and save no time.
@@ -41,14 +44,23 @@ class Fp8Linear(torch.nn.Module):
         return (output if self.bias is None else output + self.bias).unflatten(0, states.shape[:-1])
 
 
-def quantize_denoiser(model: Any, device: torch.device) -> None:
+@torch.no_grad()
+def quantize_denoiser(model: Any, device: torch.device, tolerance: float) -> float:
     """Replace the linear layers in the blocks of `model` with `Fp8Linear`, converting each on `device`.
 
     A loaded LoRA is merged first, so the adapted weights are rounded once. A checkpoint that is already
     quantized is left unchanged.
+
+    Returns:
+        The highest relative error of a layer on random input. One layer of each shape is measured.
+
+    Raises:
+        OptimizationError: That error is above `tolerance`, or the kernel fails.
     """
+    errors = {"fp8": 0.0}
+    checked_shapes = set()
     if getattr(model, "is_quantized", False):
-        return
+        return 0.0
     if getattr(model, "peft_config", None):
         model.fuse_lora()
         model.unload_lora()
@@ -59,7 +71,19 @@ def quantize_denoiser(model: Any, device: torch.device) -> None:
                 and not name.startswith(_EXCLUDED_PREFIXES)
                 and not any(side % _KERNEL_DIMENSION_MULTIPLE for side in module.weight.shape)
             ):
+                if module.weight.shape not in checked_shapes:
+                    checked_shapes.add(module.weight.shape)
+                    _check_layer(copy.deepcopy(module).to(device), tolerance, errors)
                 block.set_submodule(name, Fp8Linear(module, device))
+    return errors["fp8"]
+
+
+def _check_layer(linear: torch.nn.Linear, tolerance: float, errors: dict[str, float]) -> None:
+    weight = linear.weight
+    states = torch.randn(
+        1, _CHECKED_TOKEN_COUNT, linear.in_features, dtype=weight.dtype, device=weight.device
+    )
+    optimize_function(linear, {"fp8": lambda _: Fp8Linear(linear, weight.device)}, tolerance, errors)(states)
 
 
 def cast_decoder_to_bfloat16(vae: Any) -> None:

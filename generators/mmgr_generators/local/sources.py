@@ -13,6 +13,7 @@ from mmgr_generators.generator import RunStopped
 
 INDEX_FILES = ("model_index.json", "modular_model_index.json")
 _WEIGHT_SUFFIXES = (".safetensors", ".bin")
+_MAX_HEADER_BYTES = 100_000_000  # The limit of the safetensors format.
 _PROBE_COUNT, _PROBE_BYTES = 64, 16_384
 
 
@@ -119,6 +120,12 @@ def read_component_config(source: str, relative_path: str) -> dict[str, Any]:
 def list_weight_files(directory: Path) -> list[Path]:
     """Return the weight files of all components in a pipeline directory, sorted."""
     return sorted(path for path in directory.glob("*/*") if path.suffix in _WEIGHT_SUFFIXES)
+
+
+def read_safetensors_header(path: Path) -> dict[str, Any]:
+    """Return the description of each tensor in a safetensors file, and any `__metadata__`."""
+    with path.open("rb") as file:
+        return json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)))
 
 
 def compute_fingerprint(directory: Path) -> str:
