@@ -101,9 +101,9 @@ class ReferenceRollout:
         )
         return replace(shape, frame_count=counts[index] if index < len(counts) else len(self._motion_indices))
 
-    def is_passing(self, shape: RolloutShape, interpolation: int = cv2.INTER_AREA) -> bool:
+    def is_passing(self, shape: RolloutShape) -> bool:
         """Return whether the solution passes at `shape`, as exported or as the resampled oracle."""
-        for rollout in self._iter_rollouts(shape, interpolation):
+        for rollout in self._iter_rollouts(shape):
             passed = score(
                 self.row, rollout, fps=shape.fps or None, modality=shape.modality, options=self._options
             ).passed
@@ -133,22 +133,22 @@ class ReferenceRollout:
         )
         return counts[index] if index < len(counts) else None
 
-    def _iter_rollouts(self, shape: RolloutShape, interpolation: int) -> Iterator[Any]:
+    def _iter_rollouts(self, shape: RolloutShape) -> Iterator[Any]:
         if shape.frame_count is None:
             image = self._draw_oracle("image")
-            yield cv2.resize(convert_to_rgb(image), shape.size, interpolation=interpolation)
+            yield cv2.resize(convert_to_rgb(image), shape.size, interpolation=cv2.INTER_AREA)
             return
         # Descending, so that a single frame is the last one.
         positions = np.linspace(len(self._motion_indices) - 1, 0, shape.frame_count)[::-1]
         indices = [self._motion_indices[round(position)] for position in positions]
         frames = {
-            index: cv2.resize(convert_to_rgb(frame), shape.size, interpolation=interpolation)
+            index: cv2.resize(convert_to_rgb(frame), shape.size, interpolation=cv2.INTER_AREA)
             for index, frame in enumerate(self._draw_oracle("video").frames)
             if index in indices
         }
         yield [frames[index] for index in indices]
         with suppress(Exception):  # A renderer may need `solution_image`, or an exportable size.
-            if interpolation == cv2.INTER_AREA and (exported := self._render_exported_frames(shape)):
+            if exported := self._render_exported_frames(shape):
                 yield list(exported)
 
     @cached_property

@@ -10,8 +10,6 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-import cv2
-
 from mmgr_core.errors import MmgrError
 from mmgr_core.media.arrays import resolve_layout
 from mmgr_core.media.outputs import open_output
@@ -28,8 +26,8 @@ _Result = TypeVar("_Result")
 
 _MAX_MEASURED_ROWS = 4  # Of each task in one call. Each costs at least one scoring.
 _MAX_CACHED_KEYS = 200_000
-_SHARP_INTERPOLATIONS = (cv2.INTER_LANCZOS4, cv2.INTER_NEAREST)
-_MARGINAL_SIZE_FRACTION = 0.7  # Of the smallest passing size. From here on, the interpolation can decide.
+# Of the reference solution's smallest passing size. A sharper or bolder solution may pass down to here.
+_MARGINAL_SIZE_FRACTION = 0.6
 _DEFAULT_MAX_SPEEDUP = 3  # Over the shortest passing oracle, for a gate that states no lower bound.
 _accepted_keys: set[Hashable] = set()
 
@@ -39,10 +37,9 @@ def check_rollout_shape(
 ) -> None:
     """Check, before any rollout is generated, that a solution of this shape can pass each row's gate.
 
-    A video is refused below the frame count that the gate's speed limit requires. If it meets that bound
-    but is too short for the reference solution, this warns with a `RuntimeWarning`. A size is refused if
-    the reference solution passes neither at that size nor at a smaller one. The reference solution is
-    scored only for the most demanding rows of each task.
+    A video is refused below the frame count that the gate's speed limit requires, and a size below 60% of
+    the smallest at which the reference solution passes. Between those bounds and what the reference solution
+    needs, this warns with a `RuntimeWarning`. That solution is scored only for each task's hardest rows.
 
     Args:
         rows: As for `compute_rewards`.
@@ -168,9 +165,11 @@ def _check_row(reference: ReferenceRollout, shape: RolloutShape, frame_count_bou
         "give `mmgr export` the same --frames and --size, so that it leaves out the problems that need more."
     )
     bound = frame_count_bound or (min_frame_count or 0) / _DEFAULT_MAX_SPEEDUP
-    if min_size or (shape.frame_count or 0) < bound:
+    is_too_small = min_size and _compute_size_fraction(shape.size, min_size) < _MARGINAL_SIZE_FRACTION
+    if is_too_small or (shape.frame_count or 0) < bound:
         raise MmgrError(f"No solution can pass {subject}. {remedy}")
-    message = f"Only a solution faster than the reference can pass {subject}. {remedy}"
+    qualities = " and ".join(["faster"] * bool(min_frame_count) + ["sharper"] * bool(min_size))
+    message = f"Only a solution {qualities} than the reference can pass {subject}. {remedy}"
     warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
@@ -181,12 +180,11 @@ def _find_required_size(reference: ReferenceRollout, shape: RolloutShape) -> Siz
     shape = reference.find_sufficient_shape(shape)
     if reference.is_passing(shape) or not (min_size := reference.find_min_size(shape)):
         return None
-    fraction = min(shape.size[0] / min_size[0], shape.size[1] / min_size[1])
-    is_sufficient = fraction >= 1 or (
-        fraction >= _MARGINAL_SIZE_FRACTION
-        and any(reference.is_passing(shape, interpolation) for interpolation in _SHARP_INTERPOLATIONS)
-    )
-    return None if is_sufficient else min_size
+    return min_size if _compute_size_fraction(shape.size, min_size) < 1 else None
+
+
+def _compute_size_fraction(size: Size, min_size: Size) -> float:
+    return min(size[0] / min_size[0], size[1] / min_size[1])
 
 
 def _find_required_frame_count(reference: ReferenceRollout, shape: RolloutShape) -> int | None:

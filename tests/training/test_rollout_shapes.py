@@ -119,6 +119,13 @@ def test_stated_image_size_passes_and_refused_size_fails(task):
     assert not score(row, render_oracle(row, (min_size[0] * 3 // 4, min_size[1] * 3 // 4))).passed
 
 
+def test_size_at_which_only_a_sharper_solution_passes_is_not_refused():
+    row, size = mmgr_dataset.sample("sudoku", 1), (320, 176)
+    assert score(row, row["solution_image"].resize(size)).passed
+    with pytest.warns(RuntimeWarning, match="sharper .* at least 352x198"):
+        assert compute_rewards([row], [row["image"].resize(size)]).rewards.tolist() == [0]
+
+
 def test_video_that_is_too_short_and_too_small_names_both():
     row = sample_row("maze")
     min_count, min_size = parse_requirements(check_rollout_shape, [row], (32, 18), 5, FPS)
