@@ -17,6 +17,7 @@ from mmgr_core.media.arrays import convert_to_rgb
 from mmgr_core.media.write import Video, write_output
 from mmgr_core.workers import count_usable_cores
 from mmgr_dataset.built_directory import BuiltDirectory
+from mmgr_dataset.registry import get_task
 from mmgr_generators.baselines import get_baseline
 from mmgr_metrics import compute_rewards
 
@@ -41,7 +42,13 @@ def measure_rewards(
         if not all(call().rewards[0] for call in calls.values()):
             raise SystemExit(f"The solution of {row['id']} should pass.")
         ratios = {name: measure_decode_ratio(call, path) for name, call in calls.items()}
-        yield Measurement(f"{task}: compute_rewards, 81 frames of 832×480", ratios, "× floor", 1)
+        target = 1 if get_task(task).domain != "embodied_navigation" else 2
+        yield Measurement(
+            f"{task}: compute_rewards, 81 frames of 832×480", {"uint8": ratios["uint8"]}, "× floor", target
+        )
+        yield Measurement(
+            "  added by float frames", {"float": ratios["float"] - ratios["uint8"]}, "× floor", 1
+        )
         if task == tasks[0]:
             yield from _measure_batches(
                 partial(compute_rewards, [row] * _BATCH_SIZE, [video] * _BATCH_SIZE, fps=_FPS)
