@@ -120,6 +120,14 @@ def subprocesses_without_transformers(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
+def bounded_hub_timeout(monkeypatch):
+    """Limit `HF_HUB_ETAG_TIMEOUT` to an hour. Above 2**31 ms, opening a connection raises `OverflowError`."""
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", min(constants.HF_HUB_ETAG_TIMEOUT, 3600))
+
+
+@pytest.fixture
 def mmgr(monkeypatch, capsys):
     """A function that runs the command in this process, and returns its exit status (0 or the error message)
     and stdout.

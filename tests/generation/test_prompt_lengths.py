@@ -66,6 +66,7 @@ def list_prompt_fields(task):
     ]
 
 
+@pytest.mark.usefixtures("bounded_hub_timeout")
 def test_every_short_prompt_fits_128_t5_tokens():
     tokenizers = pytest.importorskip("tokenizers")
     from huggingface_hub import hf_hub_download

@@ -10,6 +10,7 @@ from mmgr_core.providers.chat import ChatRequest, ImagePart, create_chat_model
 SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
+@pytest.mark.usefixtures("bounded_hub_timeout")
 def test_local_model_reads_the_image_and_follows_the_schema():
     pytest.importorskip("transformers")
     try:

@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
+import huggingface_hub
+
 KEY = "dummy-key-0123456789"
 # A self-signed certificate whose key was discarded. The server is plain HTTP, but every SDK client still
 # loads the trusted certificates, which is slow with the full bundle.
@@ -80,6 +82,7 @@ class Loopback:
 
     def __exit__(self, *_):
         self._patch.stop()
+        huggingface_hub.close_session()  # Its global client keeps the `SSL_CERT_FILE` that it started with.
         self._closing.set()
         self._server.shutdown()
         self._server.server_close()
