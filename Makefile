@@ -6,6 +6,9 @@ EXAMPLE ?= .venv-example
 LOWEST ?= .venv-lowest
 MIN_SDKS ?= $(VENV)/min-sdks
 
+# Packages are installed without bytecode, so let Python cache the modules that are imported.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-paddle test-lowest test-min-sdks test-example
 
 demo: $(VENV)/.core

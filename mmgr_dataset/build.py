@@ -9,7 +9,7 @@ import datasets
 from filelock import FileLock, Timeout
 
 from mmgr_core.errors import MmgrError
-from mmgr_core.files import write_text
+from mmgr_core.files import name_file_in_errors, write_text
 from mmgr_core.hashing import hash_json
 from mmgr_core.workers import ProgressCallback, run_in_processes
 from mmgr_dataset.builder import Mmgr
@@ -120,14 +120,15 @@ def write_task(
 
     temporary_directory = directory.absolute() / _TEMPORARY_DIRECTORY
     shutil.rmtree(temporary_directory, ignore_errors=True)
+    target = get_parquet_path(directory, task.name)
     try:
-        parquet_path = _run_builder(task, iter_hashed_rows(), temporary_directory)
+        with name_file_in_errors(target):
+            parquet_path = _run_builder(task, iter_hashed_rows(), temporary_directory)
         edition = compute_edition(hashes.values())
         if task.name in index.tasks and index.tasks[task.name].edition != edition:
             before_replace()
         index.tasks.pop(task.name, None)
         index.save(directory / INDEX_FILE)
-        target = get_parquet_path(directory, task.name)
         target.parent.mkdir(parents=True, exist_ok=True)
         parquet_path.replace(target)
     finally:

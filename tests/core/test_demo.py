@@ -4,7 +4,6 @@ import pytest
 @pytest.mark.usefixtures("in_process_scoring")
 def test_demo_writes_a_report_for_each_baseline(mmgr, maze_jobs, tmp_path, monkeypatch):
     monkeypatch.setattr("mmgr_dataset.tasks.maze.instances.list_jobs", lambda *_: maze_jobs)
-    monkeypatch.setattr("mmgr_app.commands.demo._INSTANCE_COUNT", 1)  # For each task and baseline.
     status, stdout = mmgr("demo", "--out", tmp_path)
     assert status == 0
     reports = {path.parent.name: path.read_text("utf-8") for path in tmp_path.glob("runs/*/report.html")}
