@@ -15,7 +15,7 @@ demo: $(VENV)/.core
 	$(BIN)/mmgr demo
 
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 # PaddleOCR pins OpenCV 4.10, so it has an environment of its own, where a sample of the stress cases runs again.
 test-paddle: $(PADDLE)/.ready

@@ -38,6 +38,11 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest file first. Otherwise one worker runs it while the others are already idle."""
+    items.sort(key=lambda item: item.path.name != "test_stress.py")
+
+
 def get_scheduling_policy():
     return os.sched_getscheduler(0) if hasattr(os, "sched_getscheduler") else None
 
