@@ -123,7 +123,7 @@ INVALID_REQUESTS = {
     "empty axis": (422, serialize_array(BLANK_IMAGES[:, :0]), {}, {}),
     "no batch axis": (422, serialize_array(BLANK_IMAGES[0]), {}, {}),
     "more outputs than ids": (422, serialize_array(BLANK_IMAGES.repeat(2, 0)), {}, {}),
-    "small rollout": (422, serialize_array(BLANK_IMAGES[:, :9, :16]), {}, {}),
+    "small rollout": (422, serialize_array(BLANK_IMAGES[:, :16, :28]), {}, {}),
     "unknown layout": (422, BLANK_BODY, {"layout": "HW"}, {}),
     "unknown shaping": (422, BLANK_BODY, {"shaping": "dense"}, {}),
     "invalid frame rate": (422, BLANK_BODY, {"fps": "nan"}, {}),
