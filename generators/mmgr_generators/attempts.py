@@ -77,9 +77,8 @@ class Executor:
         self._writer.save_record(attempt.sample_key, attempt.record)
         if attempt.content is None:
             return
-        stem = self._writer.directory.get_output_stem(attempt.sample_key)
         try:
-            write_output(attempt.content, stem)
+            write_output(attempt.content, self._writer.directory.get_output_stem(attempt.sample_key))
         except OSError:
             raise
         except Exception as error:

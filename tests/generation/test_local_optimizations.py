@@ -150,7 +150,9 @@ def test_fp8_error_is_independent_of_token_magnitude():
 def test_a_quantized_checkpoint_is_not_quantized_again():
     model = build_random_pipeline("wan-2.2-5b", tiny=True).transformer
     model.is_quantized = True
-    quantize_denoiser(model, CPU, 0.1)
+    errors = {}
+    quantize_denoiser(model, CPU, 0.1, errors)
+    assert not errors
     assert not any(isinstance(module, Fp8Linear) for module in model.modules())
 
 

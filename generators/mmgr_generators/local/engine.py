@@ -126,9 +126,8 @@ class Engine:
         pipeline, self._version = self._load_pipeline()
         family, denoisers = self.config.family, optimizations.get_denoisers(pipeline)
         if self._uses_fp8:
-            self.check_errors["fp8"] = max(
-                quantization.quantize_denoiser(model, self._device, _TOLERANCES["fp8"]) for model in denoisers
-            )
+            for model in denoisers:
+                quantization.quantize_denoiser(model, self._device, _TOLERANCES["fp8"], self.check_errors)
             if family == "wan":
                 quantization.cast_decoder_to_bfloat16(pipeline.vae)
         self._offload_modes = self._offload_modes or self._list_offload_modes(pipeline)

@@ -45,22 +45,20 @@ class Fp8Linear(torch.nn.Module):
 
 
 @torch.no_grad()
-def quantize_denoiser(model: Any, device: torch.device, tolerance: float) -> float:
+def quantize_denoiser(model: Any, device: torch.device, tolerance: float, errors: dict[str, float]) -> None:
     """Replace the linear layers in the blocks of `model` with `Fp8Linear`, converting each on `device`.
 
     A loaded LoRA is merged first, so the adapted weights are rounded once. A checkpoint that is already
     quantized is left unchanged.
 
-    Returns:
-        The highest relative error of a layer on random input. One layer of each shape is measured.
+    One layer of each shape is checked on random input, and `errors["fp8"]` receives the highest error.
 
     Raises:
         OptimizationError: That error is above `tolerance`, or the kernel fails.
     """
-    errors = {"fp8": 0.0}
     checked_shapes = set()
     if getattr(model, "is_quantized", False):
-        return 0.0
+        return
     if getattr(model, "peft_config", None):
         model.fuse_lora()
         model.unload_lora()
@@ -75,7 +73,6 @@ def quantize_denoiser(model: Any, device: torch.device, tolerance: float) -> flo
                     checked_shapes.add(module.weight.shape)
                     _check_layer(copy.deepcopy(module).to(device), tolerance, errors)
                 block.set_submodule(name, Fp8Linear(module, device))
-    return errors["fp8"]
 
 
 def _check_layer(linear: torch.nn.Linear, tolerance: float, errors: dict[str, float]) -> None:
